@@ -1,0 +1,6 @@
+"""From the columns of a record to the vectors among which distances are measured."""
+
+from cercano.space.columns import Column, Columns
+from cercano.space.space import Space
+
+__all__ = ["Column", "Columns", "Space"]

@@ -1,0 +1,102 @@
+"""Deciding from a seed what each column holds, and whether it can serve as a feature."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cercano.arrays import Floats, Indices
+from cercano.space.cells import BOOLEAN_WORDS, Cells, as_number, distinct_texts, is_numeric
+
+MAX_LEVELS = 100
+
+_DATE_OR_TIME = re.compile(
+    r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d?:\d\d)([ T:].*)?"
+)
+_ID_WORDS = {"id", "uid", "uuid", "key", "serial"}
+_COUNTER_NAMES = {"", "unnamed 0", "column 0", "index", "idx", "row", "seq", "sequence", "offset"}
+_TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "epoch", "at", "created", "updated"}
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column that is used. Only a category has levels."""
+
+    name: str
+    kind: Literal["number", "boolean", "category"] = "number"
+    levels: tuple[str, ...] = ()
+
+
+def judge_column(name: str, cells: Cells) -> Column | str:
+    """The column as a feature, or the reason to leave it out."""
+    if cells.dtype.kind == "b":
+        return Column(name, "boolean")
+    if cells.dtype.kind == "M":
+        return "a timestamp"
+    if is_numeric(cells):
+        return _judge_numbers(name, cells.astype(float))
+    if any(isinstance(cell, list | tuple | dict | np.ndarray | bytes) for cell in cells):
+        return "not single values"
+    texts, rows = distinct_texts(cells)
+    numbers = [as_number(text) for text in texts]
+    words = [text for text, number in zip(texts, numbers, strict=True) if text and number is None]
+    values = np.array(numbers, float)[rows]
+    if not words:
+        return _judge_numbers(name, values)
+    if np.isnan(values).all() and all(word.lower() in BOOLEAN_WORDS for word in words):
+        return Column(name, "boolean")
+    is_word = np.array([number is None for number in numbers])[rows]
+    if _are_strays(is_word, values) and _name_words(name)[-1] not in _ID_WORDS:
+        row = int(is_word.argmax())
+        raise ValueError(f"row {row}: column {name!r} holds numbers, but here {words[0]!r}")
+    return _judge_texts(name, texts, rows)
+
+
+def _name_words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[^\W\dA-Z_]+|[A-Z]+|\d+", name)] or [""]
+
+
+def _judge_numbers(name: str, values: Floats) -> Column | str:
+    """Values alone never rule a number out, since a measurement can look like anything."""
+    values = values[~np.isnan(values)]
+    if not len(values):
+        return "empty"
+    words = _name_words(name)
+    if _TIME_WORDS.intersection(words) and _are_epoch_times(values):
+        return "a timestamp"
+    if np.all(values == np.round(values)):
+        if words[-1] in _ID_WORDS and len(np.unique(values)) > len(values) / 2:
+            return "an identifier"
+        if " ".join(words) in _COUNTER_NAMES and len(np.unique(values)) == len(values):
+            return "a row counter"
+    return Column(name)
+
+
+def _are_epoch_times(values: Floats) -> bool:
+    """Whether all fall in the years 1998 to 2096, in seconds or a finer unit."""
+    return any(
+        9e8 * unit < values.min() <= values.max() < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)
+    )
+
+
+def _are_strays(is_word: np.ndarray, values: Floats) -> bool:
+    """Whether the words are slips among measurements, unlike the "more" of 2, 4 and "more"."""
+    numbers, words = values[~np.isnan(values)], is_word.sum()
+    rare = words == 1 or words <= len(numbers) / 10
+    measured = len(np.unique(numbers)) > 10 or np.any(numbers != np.round(numbers))
+    return bool(words <= len(numbers) and (rare or measured))
+
+
+def _judge_texts(name: str, texts: list[str | None], rows: Indices) -> Column | str:
+    counts = {text: n for text, n in zip(texts, np.bincount(rows), strict=True) if text}
+    if all(_DATE_OR_TIME.fullmatch(text) for text in counts):
+        return "a timestamp"
+    filled = sum(counts.values())
+    # The share of cells seen once estimates how often the stream will bring an unseen level.
+    mostly_new = sum(n == 1 for n in counts.values()) > 0.7 * filled
+    wordy = sum(text.count(" ") for text in counts) >= 2 * len(counts)
+    if mostly_new and (filled >= 8 or wordy or _name_words(name)[-1] in _ID_WORDS):
+        return "free text" if wordy else "an identifier"
+    commonest = sorted(counts, key=lambda text: (-counts[text], text))[:MAX_LEVELS]
+    return Column(name, "category", tuple(sorted(commonest)))
