@@ -1,0 +1,86 @@
+"""The `cercano` command. Each subcommand lives in the module of its name, under that name."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from cercano_connectors.cli.console import say
+
+# Only the command that runs is imported, so the summaries for `cercano --help` stand here.
+COMMANDS = {
+    "demo": "Watch the daemon follow a drifting stream.",
+    "run": "Label a Kafka topic, and keep learning from it.",
+    "label": "Label a file or standard input.",
+    "evaluate": "Hide a labelled file's labels, and show what learning gains.",
+    "reduce": "Edit or condense a labelled table.",
+    "features": "Rank, select or extract a table's features.",
+    "review": "Write the samples most worth labelling as a table.",
+    "teach": "Send a labelled table to a running daemon.",
+    "model": "Inspect, export or import a model.",
+    "control": "Steer a running daemon.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status.
+
+    A `ValueError` or `OSError` is something for the user to change, and becomes one line.
+    """
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        return _app(arguments[0])(arguments, prog_name="cercano", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        command = f"cercano {arguments[0]}" if arguments[0] in COMMANDS else "cercano"
+        return _fail(f"{error.format_message().rstrip('.')} (see {command} --help)", 2)
+    except typer.Abort:
+        return _fail("stopped", 1)
+    except (ValueError, OSError) as error:
+        if os.environ.get("CERCANO_TRACEBACK"):
+            raise
+        if isinstance(error, OSError) and error.filename:
+            return _fail(f"{error.filename}: {error.strerror}", 1)
+        return _fail(str(error), 1)
+
+
+def _fail(message: str, status: int) -> int:
+    say(f"error: {' '.join(message.splitlines())}")
+    return status
+
+
+def _app(chosen: str) -> typer.Typer:
+    app = typer.Typer(
+        callback=_cercano,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name, summary in COMMANDS.items():
+        if name != chosen:
+            app.command(name, help=summary)(lambda: None)
+            continue
+        command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"cercano {version('cercano')}")
+        raise typer.Exit
+
+
+def _cercano(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Label a stream from a few labelled examples, and keep learning from it."""

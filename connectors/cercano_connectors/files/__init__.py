@@ -1,0 +1,1 @@
+"""Tables in files and pipes, as arrays, and back."""

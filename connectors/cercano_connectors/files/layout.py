@@ -1,0 +1,28 @@
+"""What a user can say about a table that the table does not say itself."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+def _setting(default: Any, explanation: str) -> Any:
+    return field(default=default, metadata={"help": explanation})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    label_column: str = _setting("label", "The column that holds the class.")
+    id_column: str = _setting("id", "The column that holds each row's identity, if there is one.")
+    ignore: tuple[str, ...] = _setting((), "Columns that are not features.")
+    encoding: str = _setting("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
+    decimal: Literal["point", "comma"] | None = _setting(
+        None, "The decimal mark, where a file's numbers leave it open."
+    )
+    sheet: str | None = _setting(None, "The sheet to read, where a workbook has several.")
+
+    def __post_init__(self) -> None:
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise ValueError(
+                f"encoding must be a name such as utf-8, cp1252 or utf-16, not {self.encoding!r}"
+            ) from None
