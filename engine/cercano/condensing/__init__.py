@@ -1,0 +1,1 @@
+"""Condensing: keep a few prototypes that stand for the rest."""

@@ -1,0 +1,70 @@
+"""Condensing by local density: each prototype climbs to a denser neighbour; the peaks stay."""
+
+import numpy as np
+
+from cercano.arrays import Floats, Indices, Vectors
+from cercano.jit import kernel
+from cercano.search import nearest_others
+
+
+def dens_k2(vectors: Vectors, codes: Indices, k: int, epsilon: float) -> Indices:
+    """The rows that Dens(K2) keeps, ascending: at least one of each class.
+
+    >>> line = np.array([[0], [1], [2], [10], [11], [12]], dtype=np.float32)
+    >>> dens_k2(line, np.zeros(6, dtype=np.int64), k=2, epsilon=1.0)
+    array([1, 4])
+    """
+    return np.unique(peaks(*climb_within_classes(vectors, codes, k, epsilon)))
+
+
+def climb_within_classes(
+    vectors: Vectors, codes: Indices, k: int, epsilon: float
+) -> tuple[Floats, Indices]:
+    """Each row's density among the `k` nearest of its class, and the row to which it links.
+
+    A row links to the densest of those neighbours if that is at least as dense, else to itself.
+    """
+    density, links = np.zeros(len(codes)), np.arange(len(codes))
+    order = np.argsort(codes, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+        if len(rows) > 1:
+            distances, neighbours = nearest_others(vectors[rows], k)
+            among_class = (1 / (epsilon + distances.astype(np.float64))).sum(axis=1)
+            density[rows] = among_class
+            links[rows] = rows[link_uphill(among_class, neighbours, level=True)]
+    return density, links
+
+
+def link_uphill(density: Floats, neighbours: Indices, *, level: bool) -> Indices:
+    """Link each row to its densest neighbour (the nearest, of equals) if that one is denser.
+
+    With `level`, an equally dense neighbour will do. Other rows link to themselves.
+    """
+    rows = np.arange(len(density))
+    densest = neighbours[rows, density[neighbours].argmax(axis=1)]
+    rises = density[densest] >= density if level else density[densest] > density
+    return np.where(rises, densest, rows)
+
+
+@kernel
+def peaks(density: Floats, links: Indices) -> Indices:
+    """For each row, the densest row (the first, of equals) of the group that `links` join."""
+    peak = np.arange(len(links))
+    for row in range(len(links)):
+        one, other = _summit(peak, row), _summit(peak, links[row])
+        one, other = min(one, other), max(one, other)
+        if density[other] > density[one]:
+            peak[one] = other
+        else:
+            peak[other] = one
+    for row in range(len(links)):
+        peak[row] = _summit(peak, row)
+    return peak
+
+
+@kernel
+def _summit(peak: Indices, row: int) -> int:
+    while peak[row] != row:
+        peak[row] = peak[peak[row]]  # halving the path keeps long slopes cheap
+        row = peak[row]
+    return row

@@ -1,0 +1,1 @@
+"""Editing: drop the prototypes that their neighbours contradict."""
