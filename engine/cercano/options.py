@@ -48,6 +48,12 @@ class Options:
     )
 
     def __post_init__(self) -> None:
+        frozen = (
+            (self.frozen_classes,) if isinstance(self.frozen_classes, str) else self.frozen_classes
+        )
+        thresholds = {str(label): value for label, value in self.class_thresholds.items()}
+        object.__setattr__(self, "frozen_classes", tuple(map(str, frozen)))
+        object.__setattr__(self, "class_thresholds", thresholds)
         _require_choice("metric", self.metric, ("euclidean", "cosine"))
         _require_choice("missing", self.missing, ("invalid", "impute"))
         _require_count("capacity", self.capacity, 2, MAX_CAPACITY)

@@ -1,0 +1,332 @@
+"""The learner: raw rows in, labels out, and a knowledge base that learns from them."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from cercano import answers, snapshot
+from cercano.arrays import Floats, Indices, Label, Mask, SampleId, Vectors
+from cercano.classes import MAX_CLASSES, Classes, read_labels
+from cercano.knowledge import Knowledge
+from cercano.lessons import fresh_labels, read_ages, read_ids, require_one_id_a_row
+from cercano.options import Options
+from cercano.prototypes import Samples, as_ids, one_hot
+from cercano.result import Lesson, Neighbours, PrototypeTable, Result, Stats
+from cercano.schemes import make_scheme
+from cercano.schemes.capacity import ANCHOR_SHARE, default_capacity
+from cercano.schemes.scheme import Context, Tally
+from cercano.search import nearest
+from cercano.space import Columns, Space
+
+GivenIds = Sequence[SampleId | None] | None
+
+
+class Learner:
+    """Labels samples by their nearest prototypes, and learns from its own confident labels.
+
+    Rows are arrays or data frames of raw values. Bad input raises ValueError, naming the row and
+    the cause, and leaves the learner as it was. One thread at a time may use a learner.
+
+    >>> learner = Learner.from_seed([[0, 0], [0, 1], [9, 9], [9, 8]], ["fine", "fine", "worn", "worn"])
+    >>> result = learner.process([[1, 0], [8, 9], [-90, 40]])
+    >>> result.labels.tolist(), result.status.tolist()
+    (['fine', 'worn', 'fine'], ['confident', 'confident', 'novel'])
+    """
+
+    def __init__(self, columns: Columns, space: Space, classes: Classes, context: Context) -> None:
+        """Use `from_seed` or `load`."""
+        self.columns = columns
+        self.space = space
+        self._classes = classes
+        self._context = context
+        self._scheme = make_scheme(context)
+        self._pending = [self._knowledge.held.unlabelled()[np.arange(0)]]  # for the next step
+        self._set_options(context.options)
+
+    @classmethod
+    def from_seed(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        ids: GivenIds = None,
+        columns: Columns | None = None,
+        unlabelled: Any = None,
+        **options: Any,
+    ) -> Self:
+        """Start from rows with true labels. The other keywords are those of `Options`.
+
+        `unlabelled` is a sample of the stream, which helps to fit the feature space.
+        """
+        chosen = Options(**options)
+        columns = columns or Columns.infer(X)
+        raw = _checked(X, columns, chosen)
+        if not len(raw):
+            raise ValueError("the seed has no rows")
+        classes, codes = Classes().including(read_labels(y, len(raw)))
+        capacity = chosen.capacity or default_capacity(len(raw), len(classes))
+        if len(classes) > _most_classes(capacity):
+            raise ValueError(f"a capacity of {capacity} is too small for {len(classes)} classes")
+        for label in (*chosen.class_thresholds, *chosen.frozen_classes):
+            classes.code(label)
+        sample = None if unlabelled is None else _checked(unlabelled, columns, chosen)
+        space = Space.fit(raw, codes, columns, chosen, sample)
+        seed = Samples(space.transform(raw), np.zeros(len(raw), np.int64), read_ids(ids, len(raw)))
+        knowledge = Knowledge(seed.labelled(one_hot(codes, len(classes)), anchor=True))
+        learner = cls(columns, space, classes, Context(knowledge, chosen, capacity))
+        learner._scheme.start()
+        return learner
+
+    def classify(self, X: Any, *, explain: bool = False) -> Result:
+        """Label rows, and change nothing."""
+        return self._answer(*self._vectors(X), explain)
+
+    def process(self, X: Any, ids: GivenIds = None, *, explain: bool = False) -> Result:
+        """Label each row, then learn from it."""
+        vectors, imputed = self._vectors(X)
+        require_one_id_a_row(ids, len(vectors))
+        tally = self._context.tally
+        if not (self.options.learn and len(vectors)):
+            tally.seen += len(vectors)
+            return self._answer(vectors, imputed, explain)
+        ids = np.asarray(ids) if hasattr(ids, "iloc") else ids  # pandas would index by its labels
+        parts, start, learnable = [], 0, ~imputed
+        while start < len(vectors):
+            span = self._scheme.watch(vectors[start:], learnable[start:])
+            rows = slice(start, start + span.rows)
+            parts.append(self._answer(vectors[rows], imputed[rows], explain))
+            if len(span.wanted):
+                wanted = start + span.wanted
+                names = None if ids is None else [ids[row] for row in wanted.tolist()]
+                born = tally.seen + 1 + span.wanted
+                self._pending.append(Samples(vectors[wanted], born, read_ids(names, len(born))))
+            start += span.rows
+            tally.seen += span.rows
+            if span.step_due:
+                batch = Samples.joined(self._pending)
+                self._pending = self._pending[:1]
+                self._scheme.step(batch)
+        return answers.joined(parts)
+
+    def teach(self, X: Any, y: Any, ids: GivenIds = None, ages: Any = None) -> Lesson:
+        """Learn true labels, of new classes too. `ages` are the samples seen since each row.
+
+        For one id the latest label wins, and a repeat changes nothing. A row with an imputed
+        value is scored, but not learned.
+        """
+        vectors, imputed = self._vectors(X)
+        born = self.seen - read_ages(ages, len(vectors))
+        samples = Samples(vectors, born, read_ids(ids, len(vectors)))
+        labels = read_labels(y, len(vectors))
+        classes, codes = self._classes.including(labels, _most_classes(self.capacity))
+        if len(classes) > len(self._classes):
+            self._recode(classes, np.arange(len(self._classes)))
+        anchors = samples.labelled(one_hot(codes, len(classes)), anchor=True)
+        anchors = replace(anchors, vectors=self._scheme.brought_forward(samples))
+        votes = self._scheme.answer(anchors.vectors)
+        fresh = np.ones(len(anchors), bool)
+        fresh[~imputed], superseded = fresh_labels(anchors[~imputed], self._knowledge.held)
+        if (learned := fresh & ~imputed).any():
+            self._drop_pending(set(anchors.ids[learned]) - {None})
+            self._knowledge.remove(superseded)
+            self._scheme.teach(anchors[learned], votes.probabilities[learned])
+            self._context.tally.taught += int(learned.sum())
+        return Lesson(classes.array[votes.codes], classes.array[codes], fresh)
+
+    def freeze(self, label: Label | None = None) -> None:
+        """Stop learning from unlabelled samples, for one class or for all."""
+        if label is None:
+            self._set_options(replace(self.options, learn=False))
+        else:
+            frozen = {*self.options.frozen_classes, self._name(label)}
+            self._set_options(replace(self.options, frozen_classes=tuple(sorted(frozen))))
+
+    def resume(self, label: Label | None = None) -> None:
+        """Undo `freeze`, for one class or for all."""
+        if label is None:
+            self._set_options(replace(self.options, learn=True, frozen_classes=()))
+        else:
+            frozen = set(self.options.frozen_classes) - {self._name(label)}
+            self._set_options(replace(self.options, frozen_classes=tuple(sorted(frozen))))
+
+    def forget(self, ids: Iterable[SampleId] = (), label: Label | None = None) -> int:
+        """Erase the prototypes with these ids, and the class `label`. Returns how many went."""
+        held = self._knowledge.held
+        names = set(as_ids([ids] if isinstance(ids, SampleId) else list(ids))) - {None}
+        classes, codes = self._classes, np.arange(len(self._classes))
+        if label is not None:
+            classes, codes = classes.without(classes.code(label))
+        erased = held.having(names) | (codes[held.codes] < 0)
+        if erased[held.anchor].all() and erased.any():
+            raise ValueError("that would forget every true label")
+        self._drop_pending(names)
+        if erased.any() or label is not None:
+            self._knowledge.replace(held[~erased])  # under a new index, whose centres hold no trace
+            self._recode(classes, codes)
+        return int(erased.sum())
+
+    def rename(self, old: Label, new: Label) -> None:
+        """Rename a class, or merge it into another. `teach` goes on knowing the old name."""
+        self._recode(*self._classes.renamed(old, new))
+
+    def __len__(self) -> int:
+        return len(self._knowledge)
+
+    @property
+    def classes(self) -> Any:
+        """The labels, in the order of their first appearance."""
+        return self._classes.array
+
+    @property
+    def options(self) -> Options:
+        return self._context.options
+
+    @property
+    def capacity(self) -> int:
+        return self._context.capacity
+
+    @property
+    def seen(self) -> int:
+        """The samples processed so far."""
+        return self._context.tally.seen
+
+    @property
+    def movement(self) -> float:
+        """Only ever grows. A copy of the model is stale once this has grown by 1."""
+        return self._context.tally.movement
+
+    def stats(self) -> Stats:
+        held, labels = self._knowledge.held, self._classes.labels
+        counts = {name: n for name, n in vars(self._context.tally).items() if name != "movement"}
+        by_class = (
+            np.bincount(held.codes[held.anchor], minlength=len(labels)),
+            np.bincount(held.codes[~held.anchor], minlength=len(labels)),
+            self._scheme.displacement(),
+        )
+        anchors, others, moved = (dict(zip(labels, x.tolist(), strict=True)) for x in by_class)
+        return Stats(**counts, anchors=anchors, self_labelled=others, displacement=moved)
+
+    def prototypes(self) -> PrototypeTable:
+        held = self._knowledge.held[np.arange(len(self))]
+        labels, ages = self.classes[held.codes], self.seen - held.born
+        return PrototypeTable(held.vectors, labels, held.memberships, held.ids, ages, held.anchor)
+
+    def nearest_anchors(self, X: Any, k: int = 3) -> Neighbours:
+        """The true-labelled prototypes nearest to each row."""
+        anchors = self._knowledge.held[self._knowledge.held.anchor]
+        found = nearest(anchors.vectors, self._vectors(X)[0], k)
+        return answers.describe(anchors, self._classes, *found)
+
+    def to_bytes(self) -> bytes:
+        return snapshot.pack(
+            {
+                "options": asdict(self.options),
+                "capacity": self.capacity,
+                "tally": vars(self._context.tally),
+                "classes": [self._classes.labels, self._classes.aliases],
+                "columns": self.columns.state(),
+                "space": self.space.state(),
+                "knowledge": self._knowledge.state(),
+                "pending": Samples.joined(self._pending).state(),
+                "scheme": self._scheme.state(),
+            }
+        )
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """Raises `ModelFormatError`, a ValueError, for a damaged model or a newer format."""
+        state = snapshot.unpack(data)
+        try:
+            knowledge = Knowledge.from_state(state["knowledge"])
+            options, tally = Options(**state["options"]), Tally(**state["tally"])
+            learner = cls(
+                Columns.from_state(state["columns"]),
+                Space.from_state(state["space"]),
+                Classes(*state["classes"]),
+                Context(knowledge, options, state["capacity"], tally),
+            )
+            learner._pending.append(Samples.from_state(state["pending"]))
+            learner._scheme.restore(state["scheme"])
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+            raise snapshot.ModelFormatError(f"the model is damaged: {error}") from error
+        return learner
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file. A crash meanwhile leaves the old file whole."""
+        draft = Path(f"{os.fspath(path)}.{os.getpid()}.part")
+        try:
+            with draft.open("wb") as file:
+                file.write(self.to_bytes())
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        return cls.from_bytes(Path(path).read_bytes())
+
+    @property
+    def _knowledge(self) -> Knowledge:
+        return self._context.knowledge
+
+    def _name(self, label: Label) -> str:
+        return str(self._classes.labels[self._classes.code(label)])
+
+    def _vectors(self, X: Any) -> tuple[Vectors, Mask]:
+        raw = _checked(X, self.columns, self.options)
+        imputing = self.options.missing == "impute"
+        imputed = np.isnan(raw).any(axis=1) if imputing else np.zeros(len(raw), bool)
+        return self.space.transform(raw), imputed
+
+    def _answer(self, vectors: Vectors, imputed: Mask, explain: bool) -> Result:
+        shares, codes, rejected, novel, *found = self._scheme.answer(vectors)
+        status = answers.statuses(shares, codes, rejected, novel, self._thresholds)
+        behind = answers.describe(self._knowledge.held, self._classes, *found) if explain else None
+        return Result(self.classes, shares, codes, status, imputed, behind)
+
+    def _drop_pending(self, ids: set[str]) -> None:
+        if ids:
+            self._pending = [part[~part.having(ids)] for part in self._pending]
+
+    def _recode(self, classes: Classes, codes: Indices) -> None:
+        """Let class c become class codes[c] of `classes`, with its settings."""
+        heirs = {
+            str(label): str(classes.labels[code])
+            for label, code in zip(self._classes.labels, codes, strict=True)
+            if code >= 0
+        }
+        thresholds, frozen = self.options.class_thresholds, self.options.frozen_classes
+        options = replace(
+            self.options,
+            class_thresholds={heirs[x]: value for x, value in thresholds.items() if x in heirs},
+            frozen_classes=tuple(sorted({heirs[x] for x in frozen if x in heirs})),
+        )
+        self._classes = classes
+        self._knowledge.recode(codes, len(classes))
+        self._set_options(options)
+        self._scheme.recode(codes)
+        self._context.tally.movement += 1
+
+    def _set_options(self, options: Options) -> None:
+        names = [str(label) for label in self._classes.labels]
+        thresholds = [options.class_thresholds.get(name, options.threshold) for name in names]
+        self._thresholds = np.array(thresholds, np.float32)
+        self._context.options = options
+        self._context.learning = options.learn & ~np.isin(names, options.frozen_classes)
+
+
+def _most_classes(capacity: int) -> int:
+    return min(MAX_CLASSES, int(capacity * ANCHOR_SHARE))
+
+
+def _checked(X: Any, columns: Columns, options: Options) -> Floats:
+    raw = columns.encode(X)
+    for row, cause in columns.faults(raw, options.missing == "impute").items():
+        raise ValueError(f"row {row}: {cause}")
+    return raw

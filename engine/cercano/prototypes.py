@@ -1,0 +1,101 @@
+"""Samples and prototypes as tables of columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cercano.arrays import Indices, Mask, Memberships, Vectors
+from cercano.jit import kernel
+
+Ids = NDArray[np.object_]  # text, or None
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Rows that have no label yet."""
+
+    vectors: Vectors
+    born: Indices  # each one's place in the stream
+    ids: Ids
+
+    def __len__(self) -> int:
+        return len(self.born)
+
+    def __getitem__(self, rows: Indices | Mask | slice) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def labelled(self, memberships: Memberships, *, anchor: bool = False) -> "Prototypes":
+        """As prototypes: self-labelled ones, unless their labels are true."""
+        marks = fingerprints(self.vectors) if anchor else np.zeros(len(self), np.int64)
+        origin = np.full(len(self), anchor)
+        return Prototypes(self.vectors, self.born, self.ids, memberships, origin, marks)
+
+    def having(self, ids: set[str]) -> Mask:
+        return np.fromiter(map(ids.__contains__, self.ids.tolist()), bool, len(self))
+
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"ids": self.ids.tolist()}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        table = cls(**{**state, "ids": as_ids(state["ids"])})
+        if {len(column) for column in vars(table).values()} != {len(table)}:
+            raise ValueError("the columns of a table differ in length")
+        return table
+
+
+@dataclass(frozen=True)
+class Prototypes(Samples):
+    """Rows with a membership in each class."""
+
+    memberships: Memberships
+    anchor: Mask  # true-labelled
+    fingerprint: Indices  # of an anchor as it was taught, since drift may move its vector
+
+    @property
+    def codes(self) -> Indices:
+        """Each row's likeliest class."""
+        return self.memberships.argmax(axis=1)
+
+    def unlabelled(self) -> Samples:
+        return Samples(self.vectors, self.born, self.ids)
+
+    def recoded(self, codes: Indices, classes: int) -> Self:
+        """With the membership in each class c moved to class codes[c], or dropped if that is -1."""
+        memberships = np.zeros((len(self), classes), np.float32)
+        for old in np.flatnonzero(codes >= 0):
+            memberships[:, codes[old]] += self.memberships[:, old]
+        if (codes < 0).any():
+            memberships /= memberships.sum(axis=1, keepdims=True)
+        return replace(self, memberships=memberships)
+
+
+def as_ids(ids: Sequence[Any]) -> Ids:
+    """Ids are compared as text, so 7 and "7" are one."""
+    return np.array([None if id_ is None or id_ != id_ else str(id_) for id_ in ids], object)
+
+
+def one_hot(codes: Indices, classes: int) -> Memberships:
+    return (codes[:, None] == np.arange(classes)).astype(np.float32)
+
+
+@kernel
+def fingerprints(vectors: Vectors) -> Indices:
+    """A 64-bit hash of each row's bits."""
+    bits = vectors.view(np.uint32)
+    hashes = np.empty(len(vectors), np.uint64)
+    for row in range(len(vectors)):
+        mixed = np.uint64(1)
+        for word in bits[row]:
+            mixed = (mixed ^ np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(29)
+        hashes[row] = mixed
+    return hashes.view(np.int64)

@@ -1,0 +1,102 @@
+"""What a learner hands back."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cercano.arrays import Distances, Floats, Indices, Label, Mask, Memberships, Vectors
+
+STATUSES = ("confident", "uncertain", "novel")
+CONFIDENT, UNCERTAIN, NOVEL = range(3)
+_STATUS_NAMES = np.array(STATUSES)
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Prototypes near each sample, the nearest first. Each array is (samples, neighbours).
+
+    Where a sample has fewer neighbours than another, its last distances are infinite.
+    """
+
+    labels: NDArray[Any]
+    distances: Distances
+    ids: NDArray[np.object_]
+    anchor: Mask
+
+
+@dataclass(frozen=True)
+class Result:
+    """An answer for each sample."""
+
+    classes: NDArray[Any]
+    probabilities: Memberships  # columns in the order of `classes`
+    codes: Indices  # the chosen column
+    status_codes: NDArray[np.int8]  # into STATUSES
+    imputed: Mask  # had a missing value, and so was not learned
+    neighbours: Neighbours | None = None  # with `explain`
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """The best guess, whatever the status."""
+        return self.classes[self.codes]
+
+    @property
+    def status(self) -> NDArray[np.str_]:
+        return _STATUS_NAMES[self.status_codes]
+
+    @property
+    def confidence(self) -> Floats:
+        """The probability of the label."""
+        return self.probabilities[np.arange(len(self)), self.codes]
+
+    @property
+    def doubt(self) -> Floats:
+        """From 0 to 1, how much a true label for the sample would be worth."""
+        if len(self.classes) < 2:
+            return (self.status_codes == NOVEL).astype(np.float32)
+        second, first = np.partition(self.probabilities, -2, axis=1)[:, -2:].T
+        return np.where(self.status_codes == NOVEL, 1, 1 - (first - second))
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """True labels beside the labels that the learner gave before it learned them."""
+
+    predicted: NDArray[Any]
+    truth: NDArray[Any]
+    fresh: Mask  # False where the label was known already, or a later one for its id won
+
+
+@dataclass(frozen=True)
+class PrototypeTable:
+    """A copy of the knowledge base."""
+
+    vectors: Vectors  # in the feature space; `learner.space.restore` gives raw values
+    labels: NDArray[Any]
+    memberships: Memberships
+    ids: NDArray[np.object_]
+    ages: Indices  # samples seen since each
+    anchor: Mask  # true-labelled
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Counts over the model's whole life, and the state of each class."""
+
+    seen: int
+    admitted: int
+    edited: int
+    condensed: int
+    taught: int
+    drift_events: int
+    anchors: dict[Label, int]
+    self_labelled: dict[Label, int]
+    displacement: dict[Label, float]  # from where true labels last placed it, in its own radii
