@@ -1,10 +1,15 @@
 """What commands tell the user. It goes to standard error: standard output is for results."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cercano_connectors.files.layout import STANDARD_STREAM
+
 if TYPE_CHECKING:
+    from cercano.learner import Learner
     from cercano.space import Columns
 
 NAMES_SHOWN = 12
@@ -37,6 +42,31 @@ def say_columns(columns: "Columns") -> None:
     say(f"Features: {listed(used)}")
     if columns.left_out:
         say(f"Left out: {listed([f'{name} ({why})' for name, why in columns.left_out.items()])}")
+
+
+def say_learner(learner: "Learner") -> None:
+    """Tell the classes with their true labels, where a mistyped one shows, and the columns."""
+    anchors = learner.stats().anchors
+    say(f"Classes: {listed([f'{label} ({count:,})' for label, count in anchors.items()])}")
+    spellings: dict[str, str] = {}
+    for label in map(str, anchors):
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            say(f"Note: {other!r} and {label!r} count as two classes")
+    say_columns(learner.columns)
+
+
+@contextmanager
+def progress_bar(beside: Path | None = None) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the share done. `beside` is where results go meanwhile."""
+    if not sys.stderr.isatty() or (str(beside) == STANDARD_STREAM and sys.stdout.isatty()):
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Working", total=None)
+        yield lambda share: bar.update(task, total=1, completed=share)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
