@@ -1,0 +1,27 @@
+<!-- The artifacts from which ./broker runs Apache Kafka and its command-line tools. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>cercano</groupId>
+  <artifactId>throwaway-broker</artifactId>
+  <version>1</version>
+  <properties>
+    <kafka.version>4.1.1</kafka.version>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-tools</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.logging.log4j</groupId>
+      <artifactId>log4j-slf4j-impl</artifactId>
+      <version>2.24.3</version>
+    </dependency>
+  </dependencies>
+</project>
