@@ -2,9 +2,16 @@
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Vectors
+from cercano.arrays import Distances, Floats, Indices, Mask, Vectors
 from cercano.jit import kernel
 from cercano.search import nearest_others
+
+
+def dens_k(vectors: Vectors, codes: Indices, k: int, epsilon: float) -> Indices:
+    """The rows that Dens(K) keeps, ascending. Its links cross classes, so a class may vanish."""
+    distances, neighbours = nearest_others(vectors, k)
+    density = _density(distances, epsilon, codes[neighbours] == codes[:, None])
+    return np.unique(peaks(density, link_uphill(density, neighbours, level=False)))
 
 
 def dens_k2(vectors: Vectors, codes: Indices, k: int, epsilon: float) -> Indices:
@@ -29,7 +36,7 @@ def climb_within_classes(
     for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
         if len(rows) > 1:
             distances, neighbours = nearest_others(vectors[rows], k)
-            among_class = (1 / (epsilon + distances.astype(np.float64))).sum(axis=1)
+            among_class = _density(distances, epsilon, True)
             density[rows] = among_class
             links[rows] = rows[link_uphill(among_class, neighbours, level=True)]
     return density, links
@@ -60,6 +67,12 @@ def peaks(density: Floats, links: Indices) -> Indices:
     for row in range(len(links)):
         peak[row] = _summit(peak, row)
     return peak
+
+
+def _density(distances: Distances, epsilon: float, counted: Mask | bool) -> Floats:
+    # Rounded, so that sums which differ only by the order of their terms are equal.
+    total = (counted / (1 + distances.astype(np.float64) / epsilon)).sum(axis=1)
+    return total.astype(np.float32).astype(np.float64) / epsilon
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Rules: a neighbourhood, a vote and a reject."""
