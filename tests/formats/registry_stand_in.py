@@ -1,0 +1,60 @@
+"""The part of the Schema Registry's REST API that a serializer and Cercano use."""
+
+import json
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import unquote, urlsplit
+
+
+class RegistryStandIn(HTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.schemas = {}  # by the path that gets each
+        self.look_ups = 0
+        self.failure = None  # a status and a body, given to every request
+        self.authorization = None  # the header to insist on
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def register(self, subject, schema):
+        number = len(self.schemas) + 1
+        entry = {key: value for key, value in schema.items() if value != "AVRO"}
+        entry |= {"id": number, "guid": str(uuid.UUID(int=number)), "version": 1}
+        for path in (f"ids/{number}", f"guids/{entry['guid']}"):
+            self.schemas[f"/schemas/{path}"] = entry
+        self.schemas[f"/subjects/{subject}/versions/1"] = entry
+        return entry
+
+    def stop(self):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        registry = self.server
+        registry.look_ups += 1
+        if registry.failure:
+            self.reply(*registry.failure)
+        elif self.headers["Authorization"] != registry.authorization:
+            self.reply(401, {"error_code": 401, "message": "Unauthorized"})
+        elif schema := registry.schemas.get(unquote(urlsplit(self.path).path)):
+            self.reply(200, schema)
+        else:
+            self.reply(404, {"error_code": 40403, "message": "Schema not found"})
+
+    def do_POST(self):
+        schema = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.reply(200, self.server.register(self.path.split("/")[2], schema))
+
+    def reply(self, status, body):
+        data = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/vnd.schemaregistry.v1+json")
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
