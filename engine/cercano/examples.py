@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cercano.arrays import Indices, Mask, Memberships, Vectors
+from cercano.prototypes import one_hot
 
 # A membership is held for each row and class. This bound keeps them within a gigabyte.
 MAX_MEMBERSHIPS = 250_000_000
@@ -81,9 +82,3 @@ class Examples:
 
     def class_counts(self) -> Indices:
         return np.bincount(self.codes, minlength=len(self.classes))
-
-
-def one_hot(codes: Indices, classes: int) -> Memberships:
-    memberships = np.zeros((len(codes), classes), np.float32)
-    memberships[np.arange(len(codes)), codes] = 1
-    return memberships

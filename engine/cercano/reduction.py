@@ -1,21 +1,21 @@
 """Editors and condensers by name, alone or in a chain."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from cercano.arrays import Indices
-from cercano.condensing.condensers import CONDENSERS
-from cercano.editing.editors import EDITORS
+from cercano.condensing.condensers import CONDENSERS, Condenser
+from cercano.editing.editors import EDITORS, Editor
 from cercano.examples import Examples
 from cercano.rules.named import RULES, epsilon_for
 from cercano.rules.vote import inverse_distance, vote
 from cercano.search import nearest
 from cercano.tuning import Tuning, look_up, parse
 
-Method = Callable[[Examples, Tuning], Examples]
+Method = Editor | Condenser
 
 METHODS: dict[str, Method] = {**EDITORS, **CONDENSERS}
 # Where a method's definition differs from the defaults of `Tuning`.
@@ -51,6 +51,10 @@ class Reducer:
             reduced = method(examples, tuning)
             examples = reduced if tuning.literal else _keep_every_class(examples, reduced, tuning)
         return examples
+
+    def most_rows(self, width: int) -> float:
+        """The rows that every step is sure to take."""
+        return min(method.most_rows(width, tuning) for method, tuning in self.steps)
 
 
 def _step(text: str, shared: Mapping[str, Any]) -> tuple[Method, Tuning]:

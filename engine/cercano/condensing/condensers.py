@@ -1,5 +1,6 @@
 """Every condenser by name, with the most rows that it takes."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -23,10 +24,10 @@ Outcome = Indices | tuple[Vectors, Indices]
 @dataclass(frozen=True)
 class Condenser:
     method: Callable[[Examples, Tuning], Outcome]
-    limit: int | None = PAIRWISE_LIMIT
+    limit: float = PAIRWISE_LIMIT
 
     def __call__(self, examples: Examples, tuning: Tuning) -> Examples:
-        if self.limit and len(examples) > self.limit:
+        if len(examples) > self.limit:
             raise ValueError(
                 f"this method's time grows with the square of the rows, so it takes at most "
                 f"{self.limit:,}, not {len(examples):,}: use dens-k2, alone or before it"
@@ -37,6 +38,9 @@ class Condenser:
         if isinstance(outcome, tuple):
             return Examples.crisp(*outcome, examples.classes)
         return examples.take(outcome)
+
+    def most_rows(self, width: int, tuning: Tuning) -> float:
+        return self.limit
 
 
 def _untuned(method: Callable[[Vectors, Indices], Indices]) -> Condenser:
@@ -81,10 +85,10 @@ def _noisy(examples: Examples, tuning: Tuning) -> Mask:
     return RULES["knn"].classify(examples, None, Tuning(k=tuning.k)).codes != examples.codes
 
 
-CONDENSERS = {
+CONDENSERS: dict[str, Condenser] = {
     "dens-r": Condenser(_dens_r),
-    "dens-k": Condenser(partial(_by_density, density.dens_k), limit=None),
-    "dens-k2": Condenser(partial(_by_density, density.dens_k2), limit=None),
+    "dens-k": Condenser(partial(_by_density, density.dens_k), limit=math.inf),
+    "dens-k2": Condenser(partial(_by_density, density.dens_k2), limit=math.inf),
     "hart": _untuned(consistent.hart),
     "rnn": _untuned(consistent.reduced),
     "mss": _untuned(coverage.modified_selective),
@@ -93,6 +97,6 @@ CONDENSERS = {
     "icf": Condenser(_icf),
     **{f"drop{number}": Condenser(partial(_drop, number), DROP_LIMIT) for number in range(1, 6)},
     "chen": Condenser(_chen),
-    **{variant: Condenser(partial(_lvq, variant)) for variant in lvq.VARIANTS},
-    "random": Condenser(_random, limit=None),
+    **{str(variant): Condenser(partial(_lvq, variant)) for variant in lvq.VARIANTS},
+    "random": Condenser(_random, limit=math.inf),
 }

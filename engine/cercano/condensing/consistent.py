@@ -76,13 +76,12 @@ def _shed(vectors: Vectors, codes: Indices, columns: Floats, stored_codes: Indic
     for prototype in range(len(kept)):
         kept[prototype] = False
         orphans = np.flatnonzero(nearest == prototype)
-        for row in orphans:
-            scan(columns, vectors[row], squares)
-            nearest[row] = closest(squares, kept)
-            was_right = stored_codes[prototype] == codes[row]
-            if nearest[row] < 0 or (was_right and stored_codes[nearest[row]] != codes[row]):
+        for orphan in orphans:
+            scan(columns, vectors[orphan], squares)
+            heir = nearest[orphan] = closest(squares, kept)
+            was_right = stored_codes[prototype] == codes[orphan]
+            if heir < 0 or (was_right and stored_codes[heir] != codes[orphan]):
                 kept[prototype] = True
-                for orphan in orphans:
-                    nearest[orphan] = prototype
+                nearest[orphans] = prototype
                 break
     return kept

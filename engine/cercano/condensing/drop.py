@@ -54,11 +54,11 @@ def _sweep(
     count = len(members)
     squares = np.empty(count, np.float32)
     neighbours = np.empty((len(codes), k + 1), np.int64)
-    for row in range(len(codes)):
-        scan(columns, vectors[row], squares)
-        _rank(squares, members, row, neighbours[row])
+    for own in range(len(codes)):
+        scan(columns, vectors[own], squares)
+        _rank(squares, members, own, neighbours[own])
     for candidate in order:
-        associates = np.flatnonzero(neighbours.ravel() == candidate) // (k + 1)
+        associates: Indices = np.flatnonzero(neighbours.ravel() == candidate) // (k + 1)
         gain = 0
         for row in associates:
             if dropped_still_count or kept[row]:

@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from cercano.examples import Examples, one_hot
+from cercano.examples import Examples
+from cercano.prototypes import one_hot
 from cercano.rules.named import RULES, VOTES, Rule, Verdict
 from cercano.tuning import Tuning, look_up
 
@@ -24,7 +25,7 @@ class Editor:
     relabels: bool = False  # a prototype takes the class that the rule accepts
 
     def __call__(self, examples: Examples, tuning: Tuning) -> Examples:
-        rule = look_up(tuning.rule or self.rule, RULES, "rule")
+        rule = self._rule(tuning)
         random = np.random.default_rng(tuning.random_state)
         patience = 1 if self.judges == "others" else tuning.patience
         quiet = 0
@@ -36,6 +37,12 @@ class Editor:
             if not self.repeated:
                 break
         return examples
+
+    def most_rows(self, width: int, tuning: Tuning) -> float:
+        return self._rule(tuning).most_rows(width)
+
+    def _rule(self, tuning: Tuning) -> Rule:
+        return look_up(tuning.rule or self.rule, RULES, "rule")
 
     def _judge(
         self, examples: Examples, rule: Rule, tuning: Tuning, random: np.random.Generator
@@ -53,7 +60,8 @@ class Editor:
                 rule.classify(examples.take(judges), examples.vectors[blocks == block], tuning)
             )
         places = np.argsort(np.argsort(blocks, kind="stable"))
-        return Verdict(*(np.concatenate(part)[places] for part in zip(*parts, strict=True)))
+        probabilities, codes, accepted = Verdict.joined(parts)
+        return Verdict(probabilities[places], codes[places], accepted[places])
 
     def _enforce(self, examples: Examples, verdict: Verdict, tuning: Tuning) -> Examples:
         agrees = verdict.codes == examples.codes

@@ -1,7 +1,9 @@
 """A rule is a neighbourhood, a way to weigh its votes, and a reject."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +22,10 @@ class Verdict(NamedTuple):
     codes: Indices
     accepted: Mask  # False where the rule rejects
 
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -37,17 +43,20 @@ class Rule:
 
     def classify(self, base: Examples, queries: Vectors | None, tuning: Tuning) -> Verdict:
         """Judge the queries; with `None`, each prototype by the others. Both must be there."""
-        epsilon = epsilon_for(base.vectors, tuning)
-        blocks = [
-            self._decide(base, distances, indices, epsilon, tuning)
-            for distances, indices in self.neighbourhood(base.vectors, queries, tuning.k)
-        ]
-        return Verdict(*map(np.concatenate, zip(*blocks, strict=True)))
+        tuning = replace(tuning, epsilon=epsilon_for(base.vectors, tuning))
+        blocks = self.neighbourhood(base.vectors, queries, tuning.k)
+        return Verdict.joined(self.decide(base, *block, tuning) for block in blocks)
 
-    def _decide(
-        self, base: Examples, distances: Distances, indices: Indices, epsilon: float, tuning: Tuning
+    def most_rows(self, width: int) -> float:
+        """The prototypes that the rule is sure to take, whatever their layout."""
+        is_graph = self.neighbourhood in (neighbourhoods.gabriel, neighbourhoods.relative)
+        return neighbourhoods.safe_graph_rows(width) if is_graph else math.inf
+
+    def decide(
+        self, base: Examples, distances: Distances, indices: Indices, tuning: Tuning
     ) -> Verdict:
-        present = indices >= 0
+        """The verdict of one block of the neighbourhood."""
+        present, epsilon = indices >= 0, epsilon_for(base.vectors, tuning)
         weights = (
             inverse_distance(distances, epsilon) if self.stochastic else present.astype(np.float32)
         )

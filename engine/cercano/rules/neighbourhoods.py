@@ -58,6 +58,11 @@ def relative(vectors: Vectors, queries: Vectors | None, k: int) -> Blocks:
     return _graph(vectors, queries, relative=True)
 
 
+def safe_graph_rows(width: int) -> int:
+    """The most prototypes whose graph is never refused, even if every pair is an edge."""
+    return min(MAX_GRAPH_ROWS, int(np.cbrt(2 * MAX_GRAPH_STEPS / width)))
+
+
 def _graph(vectors: Vectors, queries: Vectors | None, relative: bool) -> Blocks:
     if len(vectors) > MAX_GRAPH_ROWS:
         raise ValueError(

@@ -2,9 +2,19 @@
 
 from cercano.schemes.anchored import Anchored
 from cercano.schemes.scheme import Context, Scheme
+from cercano.schemes.thesis import RECIPES, Thesis
+from cercano.tuning import look_up
+
+SCHEMES = {"anchored": None, **RECIPES}
 
 
 def make_scheme(context: Context) -> Scheme:
-    if context.options.scheme == "anchored":
-        return Anchored(context)
-    raise ValueError(f"scheme must be anchored, not {context.options.scheme!r}")
+    options = context.options
+    if recipe := look_up(options.scheme.lower(), SCHEMES, "scheme"):
+        return Thesis(context, recipe)
+    if options.rule or options.editor or options.condenser:
+        raise ValueError(
+            "rule, editor and condenser are parts of a thesis scheme: "
+            f"set scheme to one of {', '.join(RECIPES)}"
+        )
+    return Anchored(context)
