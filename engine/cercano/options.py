@@ -43,6 +43,9 @@ class Options:
     condenser: str | None = _option(None, "Replaces the condensing method of a thesis scheme.")
     space: str = _option("auto", "How features are scaled, selected or extracted.")
     keep: int | None = _option(None, "The features that a selection or extraction keeps.")
+    clusters: int | None = _option(
+        None, "The clusters that selection without labels looks for. By default, the classes."
+    )
     missing: Literal["invalid", "impute"] = _option(
         "invalid", "Refuse a sample with a missing value, or answer it without learning from it."
     )
@@ -60,6 +63,7 @@ class Options:
         _require_count("random_state", self.random_state, 0, 2**32 - 1)
         _require_count("k", self.k, 1, MAX_NEIGHBOURS)
         _require_count("keep", self.keep, 1, 2**31)
+        _require_count("clusters", self.clusters, 2, 1000)
         _require_share("threshold", self.threshold)
         for label, threshold in self.class_thresholds.items():
             _require_share(f"class_thresholds[{label!r}]", threshold)

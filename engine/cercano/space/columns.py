@@ -15,8 +15,10 @@ from cercano.arrays import Floats
 from cercano.jit import kernel
 from cercano.space.cells import (
     BOOLEAN_WORDS,
+    CellError,
     Cells,
     as_number,
+    declared_categories,
     distinct_texts,
     is_numeric,
     is_table,
@@ -47,7 +49,11 @@ class Columns:
         """Judge each column of a data frame, or of a mapping from names to values."""
         if not is_table(table):
             return cls.numbered(_as_matrix(table).shape[1])
-        verdicts = {name: judge_column(name, cells) for name, cells in named_cells(table).items()}
+        declared = declared_categories(table)
+        verdicts = {
+            name: judge_column(name, cells, name in declared)
+            for name, cells in named_cells(table).items()
+        }
         used = tuple(verdict for verdict in verdicts.values() if isinstance(verdict, Column))
         left_out = {name: why for name, why in verdicts.items() if isinstance(why, str)}
         if not used:
@@ -147,10 +153,8 @@ def _encode_column(column: Column, cells: Cells) -> Floats:
     values = [words.get(str(text).lower(), as_number(text)) for text in texts]
     if None in values:
         stray = values.index(None)
-        row = np.argmax(rows == stray)
-        raise ValueError(
-            f"row {row}: column {column.name!r} needs a {column.kind}, not {texts[stray]!r:.60}"
-        )
+        cause = f"needs a {column.kind}, not {texts[stray]!r:.60}"
+        raise CellError(int(np.argmax(rows == stray)), column.name, cause)
     return np.array(values, float)[rows]
 
 
@@ -172,6 +176,6 @@ def _describe_fault(value: float) -> str:
 def _count_faults(raw: Floats, allow_missing: bool) -> int:
     too_large = missing = 0
     for value in raw.flat:
-        too_large += abs(value) > LARGEST
-        missing += value != value
+        too_large += int(abs(value) > LARGEST)
+        missing += int(np.isnan(value))
     return too_large if allow_missing else too_large + missing

@@ -6,17 +6,26 @@ from typing import Literal
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices
-from cercano.space.cells import BOOLEAN_WORDS, Cells, as_number, distinct_texts, is_numeric
+from cercano.arrays import Floats, Indices, Mask
+from cercano.space.cells import (
+    BOOLEAN_WORDS,
+    CellError,
+    Cells,
+    as_number,
+    distinct_texts,
+    is_numeric,
+)
 
 MAX_LEVELS = 100
 
 _DATE_OR_TIME = re.compile(
     r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d?:\d\d)([ T:].*)?"
 )
-_ID_WORDS = {"id", "uid", "uuid", "key", "serial"}
-_COUNTER_NAMES = {"", "unnamed 0", "column 0", "index", "idx", "row", "seq", "sequence", "offset"}
-_TIME_WORDS = {"time", "timestamp", "ts", "date", "datetime", "epoch", "at", "created", "updated"}
+_ID_WORDS = {"id", "uid", "uuid"}
+_UNNAMED = {"", "unnamed 0", "index level 0"}  # what data frames call a saved index
+_COUNTERS = {"index", "idx", "row", "row number", "seq", "sequence", "sequence number", "serial"}
+_TIME_WORDS = {"time", "timestamp", "t", "ts", "date", "datetime", "epoch", "unix", "at", "created"}
+_TIME_UNITS = {"s", "sec", "seconds", "ms", "millis", "us", "ns", "utc"}
 
 
 @dataclass(frozen=True)
@@ -28,8 +37,10 @@ class Column:
     levels: tuple[str, ...] = ()
 
 
-def judge_column(name: str, cells: Cells) -> Column | str:
+def judge_column(name: str, cells: Cells, declared_category: bool = False) -> Column | str:
     """The column as a feature, or the reason to leave it out."""
+    if declared_category:
+        return _judge_texts(name, *distinct_texts(cells))
     if cells.dtype.kind == "b":
         return Column(name, "boolean")
     if cells.dtype.kind == "M":
@@ -48,8 +59,7 @@ def judge_column(name: str, cells: Cells) -> Column | str:
         return Column(name, "boolean")
     is_word = np.array([number is None for number in numbers])[rows]
     if _are_strays(is_word, values) and _name_words(name)[-1] not in _ID_WORDS:
-        row = int(is_word.argmax())
-        raise ValueError(f"row {row}: column {name!r} holds numbers, but here {words[0]!r}")
+        raise CellError(int(is_word.argmax()), name, f"needs a number, not {words[0]!r:.60}")
     return _judge_texts(name, texts, rows)
 
 
@@ -62,25 +72,28 @@ def _judge_numbers(name: str, values: Floats) -> Column | str:
     values = values[~np.isnan(values)]
     if not len(values):
         return "empty"
-    words = _name_words(name)
-    if _TIME_WORDS.intersection(words) and _are_epoch_times(values):
+    words, distinct = _name_words(name), len(np.unique(values))
+    last_word = next((word for word in reversed(words) if word not in _TIME_UNITS), "")
+    if last_word in _TIME_WORDS and _are_epoch_times(values):
         return "a timestamp"
     if np.all(values == np.round(values)):
-        if words[-1] in _ID_WORDS and len(np.unique(values)) > len(values) / 2:
+        if words[-1] in _ID_WORDS and distinct > len(values) / 2:
             return "an identifier"
-        if " ".join(words) in _COUNTER_NAMES and len(np.unique(values)) == len(values):
+        if " ".join(words) in _UNNAMED and distinct == len(values):
+            return "a row counter"
+        if " ".join(words) in _COUNTERS and np.all(np.diff(values) > 0):
             return "a row counter"
     return Column(name)
 
 
 def _are_epoch_times(values: Floats) -> bool:
-    """Whether all fall in the years 1998 to 2096, in seconds or a finer unit."""
-    return any(
-        9e8 * unit < values.min() <= values.max() < 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)
-    )
+    """Whether all fall within some ten years from 1998 to 2096, in seconds or a finer unit."""
+    first, last = values.min(), values.max()
+    units = (1, 1e3, 1e6, 1e9)
+    return last < 1.2 * first and any(9e8 * unit < first and last < 4e9 * unit for unit in units)
 
 
-def _are_strays(is_word: np.ndarray, values: Floats) -> bool:
+def _are_strays(is_word: Mask, values: Floats) -> bool:
     """Whether the words are slips among measurements, unlike the "more" of 2, 4 and "more"."""
     numbers, words = values[~np.isnan(values)], is_word.sum()
     rare = words == 1 or words <= len(numbers) / 10
@@ -90,7 +103,9 @@ def _are_strays(is_word: np.ndarray, values: Floats) -> bool:
 
 def _judge_texts(name: str, texts: list[str | None], rows: Indices) -> Column | str:
     counts = {text: n for text, n in zip(texts, np.bincount(rows), strict=True) if text}
-    if all(_DATE_OR_TIME.fullmatch(text) for text in counts):
+    if not counts:
+        return "empty"
+    if sum(bool(_DATE_OR_TIME.fullmatch(text)) for text in counts) > len(counts) / 2:
         return "a timestamp"
     filled = sum(counts.values())
     # The share of cells seen once estimates how often the stream will bring an unseen level.

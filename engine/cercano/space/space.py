@@ -7,67 +7,109 @@ from typing import Any, Self
 import numpy as np
 
 from cercano.arrays import Floats, Indices, Vectors
-from cercano.jit import kernel
 from cercano.options import Options
 from cercano.space.columns import Columns
+from cercano.space.features import Features
+from cercano.space.projection import Projection
 
-BOUND = 1e12
+_BLOCK_ROWS = 1024  # features wait for their projection in the cache
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    name: str
-    centre: Floats
-    gain: Floats
-    unit_length: bool
+    """Scaled features, perhaps projected. Euclidean distance applies among its vectors.
 
-    @classmethod
+    >>> raw = np.array([[1.7e9, 10], [1.7e9 + 2, 30]])
+    >>> space = Space.fit(raw, np.array([0, 1]), Columns.numbered(2), Options())
+    >>> space.name, space.transform(raw).tolist()
+    ('scale', [[0.0, 0.0], [2.0, 2.0]])
+    """
+
+    name: str
+    usual_row: Floats  # one value for each column of the raw matrix
+    features: Features
+    unit_length: bool  # the cosine metric
+    projection: Projection | None = None
+
+    @staticmethod
     def fit(
-        cls,
         raw: Floats,
         codes: Indices,
         columns: Columns,
         options: Options,
         unlabelled: Floats | None = None,
-    ) -> Self:
-        cosine = options.metric == "cosine"
-        centre, gain = np.zeros(raw.shape[1]), np.ones(raw.shape[1])
-        if not cosine:
-            centre = np.nanmedian(raw[:: 1 + len(raw) // 2000], axis=0).astype(float)
-        if not cosine and options.space != "none":
-            varies = np.nanmax(raw, axis=0) > np.nanmin(raw, axis=0)
-            gain[varies] = 1 / np.nanstd(raw, axis=0, dtype=float)[varies]
-        return cls("none" if options.space == "none" else "scale", centre, gain, cosine)
+    ) -> "Space":
+        """The space that `options` names, fitted to a seed whose classes are numbered from 0."""
+        from cercano.space.fitting import fit_space  # a stored model needs none of the methods
+
+        return fit_space(raw, codes, columns, options, unlabelled)
 
     @property
     def width(self) -> int:
-        return len(self.gain)
+        return self.projection.width if self.projection else len(self.features)
 
     def transform(self, raw: Floats) -> Vectors:
+        """A finite vector for each raw row, whose bits do not depend on the other rows."""
+        if raw.shape[1:] != self.usual_row.shape:
+            raise ValueError(f"expected rows of {len(self.usual_row)} features, not {raw.shape}")
+        if self.projection is None:
+            return self.features.of(raw, self.unit_length)
         vectors = np.empty((len(raw), self.width), np.float32)
-        _transform(raw, self.centre, self.gain, self.unit_length, vectors)
+        for start in range(0, len(raw), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            values = self.features.of(raw[block], self.unit_length)
+            self.projection.apply(values, self.unit_length, vectors[block])
         return vectors
 
     def restore(self, vectors: Vectors) -> Floats:
-        return vectors / self.gain + self.centre
+        """Raw rows for vectors, less what the space drops: columns, directions, cosine's length."""
+        values = self.projection.invert(vectors) if self.projection else vectors
+        return self.features.restore(values, self.usual_row)
 
     def state(self) -> dict[str, Any]:
-        return dict(vars(self))
+        """Arrays and JSON values, from which `from_state` rebuilds the space."""
+        projection = self.projection and vars(self.projection)
+        return vars(self) | {"features": vars(self.features), "projection": projection}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(**state)
+        try:
+            features = Features(**state["features"])
+            projection = None if state["projection"] is None else Projection(**state["projection"])
+            space = cls(**{**state, "features": features, "projection": projection})
+            sound = space._has_sound_features() and space._has_sound_projection()
+        except (LookupError, TypeError, AttributeError) as error:
+            raise ValueError(f"the stored feature space is damaged: {error!r}") from error
+        if not sound:
+            raise ValueError("the stored feature space is damaged")
+        return space
+
+    def _has_sound_features(self) -> bool:
+        """The kernels check no bounds, so a stored space must earn their trust."""
+        features, kinds = self.features, {"source": np.int64, "level": np.int64, "bent": np.bool_}
+        return bool(
+            isinstance(self.name, str)
+            and isinstance(self.unit_length, bool)
+            and _is_array(self.usual_row, np.float64, self.usual_row.size)
+            and all(
+                _is_array(array, kinds.get(name, np.float64), len(features))
+                for name, array in vars(features).items()
+            )
+            and np.all((features.source >= 0) & (features.source < len(self.usual_row)))
+            and np.all((features.gain > 0) & (features.weight > 0) & (features.limit > 0))
+        )
+
+    def _has_sound_projection(self) -> bool:
+        if self.projection is None:
+            return True
+        matrix, lift, residual = vars(self.projection).values()
+        inputs, rank = len(self.features), matrix.shape[1]
+        return (
+            _is_array(matrix, np.float32, inputs, rank)
+            and isinstance(residual, bool)
+            and (lift is None or (_is_array(lift, np.float32, rank, inputs) and not residual))
+        )
 
 
-@kernel
-def _transform(raw: Floats, centre: Floats, gain: Floats, unit: bool, vectors: Vectors) -> None:
-    for row in range(len(raw)):
-        for j in range(len(gain)):
-            value = (raw[row, j] - centre[j]) * gain[j]
-            vectors[row, j] = min(max(value, -BOUND), BOUND) if value == value else 0.0
-        if unit:
-            total = 0.0
-            for j in range(len(gain)):
-                total += np.float64(vectors[row, j]) ** 2
-            if total > 0:
-                vectors[row] /= np.sqrt(total)
+def _is_array(array: Any, dtype: type, *shape: int) -> bool:
+    return array.dtype == dtype and array.shape == shape and all(shape) and np.isfinite(array).all()

@@ -1,0 +1,165 @@
+"""Features: one for each number or boolean, one for each level of a category, and their scales."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cercano.arrays import Floats, Indices, Mask, Vectors
+from cercano.jit import kernel
+from cercano.space.columns import Columns
+
+NO_LEVEL = -1
+FAR = 1e12  # features are cut off here, so that squared distances fit in a float32
+_SAMPLE_ROWS = 4096  # enough for a median and a deviation
+_GLITCH = 10  # a value this many times as far out as nine in ten does not count in a deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Feature j is `weight * clip((x - centre) * gain, ±limit)`, where x is its `source` column.
+
+    For a category x is 1 at the feature's `level`, and else 0. A missing x counts as `fill`.
+    Where `bent`, asinh is applied before the weight. Each array has one entry a feature.
+    """
+
+    source: Indices
+    level: Indices
+    fill: Floats
+    centre: Floats
+    gain: Floats
+    limit: Floats
+    bent: Mask
+    weight: Floats
+
+    @classmethod
+    def unscaled(cls, raw: Floats, columns: Columns, centred: bool) -> Self:
+        """The columns in their own units. Centring keeps an offset from eating float32's digits."""
+        levels = [range(len(column.levels)) or [NO_LEVEL] for column in columns.used]
+        source = np.repeat(np.arange(len(levels)), [len(codes) for codes in levels])
+        level, sample = np.concatenate(levels), _sample(raw)
+        fill = _quantile(sample, 0.5)[source]
+        for place in np.flatnonzero(level != NO_LEVEL):
+            fill[place] = np.mean(sample[:, source[place]] == level[place])
+        ones = np.ones(len(source))
+        centre = fill * (centred & (level == NO_LEVEL))
+        return cls(source, level, fill, centre, ones, ones * FAR, np.zeros(len(ones), bool), ones)
+
+    @classmethod
+    def standardised(cls, raw: Floats, columns: Columns) -> Self:
+        """Each number in its own deviations, so that two rows differ by √2 in the mean square.
+
+        Two levels of a category, and true and false, are that far apart too. A number that is
+        constant in the seed has no scale: it keeps its units, and counts for 1 at most.
+        """
+        features = cls.unscaled(raw, columns, centred=True)
+        kinds = np.array([column.kind for column in columns.used])[features.source]
+        gain, limit = np.where(kinds == "boolean", np.sqrt(2), 1), features.limit.copy()
+        numbers = np.flatnonzero(kinds == "number")
+        deviation = _deviation(_sample(raw)[:, features.source[numbers]], features.centre[numbers])
+        gain[numbers] = 1 / np.where(deviation > 0, deviation, 1)
+        limit[numbers[deviation == 0]] = 1
+        return replace(features, gain=gain, limit=limit)
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, kept: Indices) -> Self:
+        return type(self)(*(array[kept] for array in vars(self).values()))
+
+    def names(self, columns: Columns) -> list[str]:
+        """A column's name, or for a level "site=north"."""
+        used = [columns.used[source] for source in self.source]
+        return [
+            column.name if level == NO_LEVEL else f"{column.name}={column.levels[level]}"
+            for column, level in zip(used, self.level, strict=True)
+        ]
+
+    def of(self, raw: Floats, unit_length: bool = False) -> Vectors:
+        vectors = np.empty((len(raw), len(self)), np.float32)
+        _compute(raw, unit_length, vectors, *vars(self).values())
+        return vectors
+
+    def restore(self, values: Floats, usual_row: Floats) -> Floats:
+        """The raw rows behind feature values. A column with no feature is as in `usual_row`."""
+        values = values / self.weight
+        values[:, self.bent] = np.sinh(values[:, self.bent].clip(-50, 50))
+        values = values / self.gain + self.centre
+        raw = np.tile(usual_row, (len(values), 1))
+        raw[:, self.source] = values
+        for source in np.unique(self.source[self.level != NO_LEVEL]):
+            own = self.source == source
+            raw[:, source] = self.level[own][values[:, own].argmax(axis=1)]
+        return raw
+
+
+def usual_row(raw: Floats) -> Floats:
+    """Each column's median, as a value that occurs in it."""
+    return _quantile(_sample(raw), 0.5)
+
+
+def _sample(raw: Floats) -> Floats:
+    if len(raw) > _SAMPLE_ROWS:
+        raw = raw[np.random.default_rng(0).choice(len(raw), _SAMPLE_ROWS, replace=False)]
+    return raw.astype(float)
+
+
+def _quantile(values: Floats, share: float) -> Floats:
+    """Each column's lower quantile, gaps aside; 0 for a column of nothing but gaps."""
+    filled = np.count_nonzero(~np.isnan(values), axis=0)
+    places = (share * np.maximum(filled - 1, 0)).astype(int)
+    return np.nan_to_num(np.sort(values, axis=0)[places, np.arange(len(places))])
+
+
+def _deviation(values: Floats, median: Floats) -> Floats:
+    """The standard deviation without glitches, which would flatten the rest of their column.
+
+    It is 0 where the values differ by no more than the rounding of their sums.
+    """
+    offsets = values - median
+    sizes = np.abs(offsets)
+    offsets[sizes <= np.maximum(1e-14 * np.abs(median), 1e-100)] = 0
+    counted = sizes <= _GLITCH * _quantile(np.where(offsets == 0, np.nan, sizes), 0.9)
+    return np.ma.masked_array(offsets, ~counted).std(axis=0).filled(0)
+
+
+@kernel
+def _compute(
+    raw: Floats,
+    unit_length: bool,
+    vectors: Vectors,
+    source: Indices,
+    level: Indices,
+    fill: Floats,
+    centre: Floats,
+    gain: Floats,
+    limit: Floats,
+    bent: Mask,
+    weight: Floats,
+) -> None:
+    # Each stage is a loop of its own, so that the common ones are free of branches and vectorise.
+    width, levels, bends = len(source), np.flatnonzero(level != NO_LEVEL), np.flatnonzero(bent)
+    values = np.empty(width)
+    for row in range(len(raw)):
+        for j in range(width):
+            values[j] = raw[row, np.uint64(source[j])]
+        for at in levels:
+            if not np.isnan(values[at]):
+                values[at] = values[at] == level[at]
+        for j in range(width):
+            x = fill[j] if np.isnan(values[j]) else values[j]
+            values[j] = min(max((x - centre[j]) * gain[j], -limit[j]), limit[j]) * weight[j]
+        for at in bends:
+            values[at] = np.arcsinh(values[at] / weight[at]) * weight[at]
+        factor = 1 / (length(values) or 1.0) if unit_length else 1.0
+        for j in range(width):
+            vectors[row, j] = values[j] * factor
+
+
+@kernel
+def length(values: Floats) -> float:
+    """The Euclidean length, summed in float64."""
+    total = 0.0
+    for value in values:
+        total += np.float64(value) * np.float64(value)
+    return np.sqrt(total)

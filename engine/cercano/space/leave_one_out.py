@@ -1,0 +1,75 @@
+"""The leave-one-out accuracy of the stochastic rule, as a criterion for subsets of features."""
+
+import numpy as np
+
+from cercano.arrays import Floats, Indices
+from cercano.jit import kernel
+from cercano.rules.vote import inverse_distance, vote
+
+NEIGHBOURS = 5
+EPSILON = 0.1  # in deviations
+GRID = 1024  # steps a deviation
+MOST_ROWS = 2000
+
+
+class LeaveOneOut:
+    """The share of rows that the vote of the others gets right, for standardised features.
+
+    Among subsets with equal hits the one with the surer votes wins. Values are rounded to a grid,
+    on which sums of squares are exact: a subset's score does not depend on the way to it.
+    """
+
+    monotone = False
+    affordable = 20_000
+
+    def __init__(self, values: Floats, codes: Indices) -> None:
+        # The first of equally near rows is taken, so the order must not follow the classes.
+        rows = np.random.default_rng(0).permutation(len(values))[:MOST_ROWS]
+        self.width = values.shape[1]
+        self._columns = np.ascontiguousarray(np.round(values[rows].T * GRID), float)
+        self._codes = np.unique(codes[rows], return_inverse=True)[1]
+        self._memberships = np.eye(self._codes.max() + 1, dtype=np.float32)[self._codes]
+
+    def adding(self, subset: Indices, candidates: Indices) -> Floats:
+        return self._scores(subset, candidates, 1.0)
+
+    def removing(self, subset: Indices) -> Floats:
+        return self._scores(subset, subset, -1.0)
+
+    def _scores(self, subset: Indices, changed: Indices, sign: float) -> Floats:
+        rows = np.arange(len(self._codes))
+        shape = len(changed), len(rows), min(NEIGHBOURS, len(rows) - 1)
+        squares, neighbours = np.full(shape, np.inf), np.full(shape, -1)
+        if squares.size:
+            _search(self._columns[subset], self._columns[changed], sign, squares, neighbours)
+        weights = inverse_distance((np.sqrt(squares) / GRID).astype(np.float32), EPSILON)
+        scores = np.empty(len(changed))
+        for place in range(len(changed)):
+            shares = vote(weights[place], neighbours[place], self._memberships)
+            hits = np.count_nonzero(shares.argmax(axis=1) == self._codes)
+            scores[place] = (hits + shares[rows, self._codes].mean() / 4) / len(rows)
+        return scores
+
+
+@kernel
+def _search(kept: Floats, changed: Floats, sign: float, squares: Floats, found: Indices) -> None:
+    """Each row's neighbours by the `kept` columns, with or without each `changed` one."""
+    rows, last = changed.shape[1], squares.shape[2] - 1
+    shared = np.empty(rows)
+    for row in range(rows):
+        shared[:] = 0
+        for column in kept:
+            for other in range(rows):
+                shared[other] += (column[other] - column[row]) ** 2
+        shared[row] = np.inf
+        for place, column in enumerate(changed):
+            best, who, own, worst = squares[place, row], found[place, row], column[row], np.inf
+            for other in range(rows):
+                square = shared[other] + sign * (column[other] - own) ** 2
+                if square < worst:
+                    slot = last
+                    while slot and best[slot - 1] > square:
+                        best[slot], who[slot] = best[slot - 1], who[slot - 1]
+                        slot -= 1
+                    best[slot], who[slot] = square, other
+                    worst = best[last]

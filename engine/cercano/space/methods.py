@@ -1,0 +1,91 @@
+"""The selections and extractions, by name, as steps of a feature space."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cercano.arrays import Floats, Indices
+from cercano.space import extraction, laplacian, reshaping, selection
+from cercano.space.examples import Examples, Step
+from cercano.space.extraction import UNLABELLED_EXTRACTIONS
+from cercano.space.projection import Projection, as_float32
+from cercano.space.searches import SEARCHES
+from cercano.space.space import Space
+
+_CLUSTERING = {"ls-chnp-rs": laplacian.best_prefix, "ls-chnp-be": laplacian.eliminate}
+UNLABELLED_SELECTIONS = ("laplacian", *_CLUSTERING)
+NAMES = (
+    *("auto", "scale", "none", *reshaping.STEPS),
+    *(*UNLABELLED_SELECTIONS, *SEARCHES),
+    *(*UNLABELLED_EXTRACTIONS, "lda", "dpca:FRAMES"),
+)
+
+
+def method_named(name: str) -> Step:
+    method, _, detail = name.partition(":")
+    if name in UNLABELLED_SELECTIONS:
+        return partial(_select_without_labels, name)
+    if selection.search_named(method):
+        return partial(_select_with_labels, method, detail or None)
+    if name in UNLABELLED_EXTRACTIONS:
+        return partial(_extract, name)
+    if name == "lda":
+        return _lda
+    if method == "dpca" and detail.isdecimal():
+        return partial(_dynamic_pca, int(detail))
+    raise ValueError(f"no feature space or step is named {name!r}; there are {', '.join(NAMES)}")
+
+
+def _select_without_labels(method: str, space: Space, examples: Examples) -> Space:
+    values, options = _standardised(examples.all_values(space)), examples.options
+    if method == "laplacian":
+        return _selected(space, laplacian.smoothest(values, options.keep))
+    clusters = options.clusters or len(np.unique(examples.codes))
+    kept = _CLUSTERING[method](values, clusters, options.keep, options.random_state)
+    return _selected(space, kept)
+
+
+def _select_with_labels(
+    search: str, criterion: str | None, space: Space, examples: Examples
+) -> Space:
+    values = examples.labelled_values(space)
+    values /= np.sqrt(values.var(axis=0).mean()) or 1  # the rule's ε is in deviations
+    kept = selection.select(values, examples.codes, search, criterion, examples.options.keep)
+    return _selected(space, kept)
+
+
+def _extract(method: str, space: Space, examples: Examples) -> Space:
+    values, options = examples.all_values(space), examples.options
+    matrix = UNLABELLED_EXTRACTIONS[method](values, options.keep, options.random_state)
+    return _projected(space, matrix)
+
+
+def _lda(space: Space, examples: Examples) -> Space:
+    values = examples.labelled_values(space)
+    return _projected(space, extraction.lda(values, examples.codes, examples.options.keep))
+
+
+def _dynamic_pca(frames: int, space: Space, examples: Examples) -> Space:
+    """PCA on the flattened window. A feature's frames share one scale, which keeps its course."""
+    places = extraction.window_places(space.features.names(examples.columns), frames)
+    features = space.features
+    gain, limit = np.empty(len(features)), np.empty(len(features))
+    varies = features.limit > 1  # a frame that is constant in the seed has no scale to offer
+    variances = np.where(varies, features.gain**-2.0, 0)[places].mean(axis=0)
+    gain[places] = np.where(variances > 0, variances, 1) ** -0.5
+    limit[places] = features.limit[places].max(axis=0)
+    space = replace(space, features=replace(features, gain=gain, limit=limit))
+    return _extract("pca", space, examples)
+
+
+def _standardised(values: Floats) -> Floats:
+    return values / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
+
+
+def _selected(space: Space, kept: Indices) -> Space:
+    return replace(space, features=space.features[kept])
+
+
+def _projected(space: Space, matrix: Floats) -> Space:
+    return replace(space, projection=Projection(as_float32(matrix)))
