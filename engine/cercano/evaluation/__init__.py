@@ -1,0 +1,1 @@
+"""Measuring learners and reducers on rows whose labels are known."""

@@ -1,0 +1,77 @@
+"""Test, then train: each row is scored by the label that it got before it was learned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cercano.arrays import Floats, Indices
+from cercano.learner import Learner
+
+TEACH_EVERY = 50  # rows between deliveries of true labels
+CHECKPOINTS = 200
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """The share of rows whose true label arrives, and how many rows late."""
+
+    rate: float = 0.0
+    delay: int = 0
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.rate <= 1:
+            raise ValueError(f"the label rate must be from 0 to 1, not {self.rate}")
+        if self.delay < 0:
+            raise ValueError(f"the label delay must not be negative, as {self.delay} is")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A learner's answers, and its state at evenly spaced checkpoints."""
+
+    labels: NDArray[Any]
+    confidence: Floats
+    status_codes: NDArray[np.int8]
+    taught: int
+    checkpoints: Indices  # the rows done at each
+    sizes: Indices
+    drift_events: Indices  # since the checkpoint before
+
+
+def run_stream(
+    learner: Learner,
+    raw: Floats,
+    truth: NDArray[Any],
+    feedback: Feedback,
+    progress: Callable[[int], None] = lambda rows: None,
+) -> Run:
+    """Send rows through a learner, which sees no more of `truth` than `feedback` allows.
+
+    `progress` is told how many more rows are done.
+    """
+    total = len(raw)
+    known = np.flatnonzero(
+        np.random.default_rng(feedback.random_state).random(total) < feedback.rate
+    )
+    due = ((known + min(feedback.delay, total)) // TEACH_EVERY + 1) * TEACH_EVERY
+    known, due = known[due < total], due[due < total]
+    checkpoints = np.unique(np.linspace(0, total, CHECKPOINTS + 1).astype(np.int64))[1:]
+    answers, sizes, events, start = [], [], [learner.stats().drift_events], 0
+    for end in np.union1d(checkpoints, due).tolist():
+        result = learner.process(raw[start:end])
+        answers.append((result.labels, result.confidence, result.status_codes))
+        if len(rows := known[np.searchsorted(due, end) : np.searchsorted(due, end, "right")]):
+            learner.teach(raw[rows], truth[rows], ages=end - 1 - rows)
+        if end == checkpoints[len(sizes)]:
+            sizes.append(len(learner))
+            events.append(learner.stats().drift_events)
+        progress(end - start)
+        start = end
+    labels, confidence, status_codes = map(np.concatenate, zip(*answers, strict=True))
+    return Run(
+        labels, confidence, status_codes, len(known), checkpoints, np.array(sizes), np.diff(events)
+    )
