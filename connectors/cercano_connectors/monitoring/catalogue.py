@@ -1,0 +1,125 @@
+"""Every metric, defined once, for the code and the docs."""
+
+from typing import Literal, NamedTuple
+
+from cercano.result import STATUSES
+
+MAX_NAMED_CLASSES = 200
+OTHER_CLASSES = "(other)"
+ACCURACY_WINDOW = 1000
+LATENCY_BUCKETS = (0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, 3600.0)
+
+Kind = Literal["counter", "gauge", "histogram"]
+
+
+class Metric(NamedTuple):
+    name: str
+    kind: Kind
+    help: str
+    labels: tuple[str, ...]
+
+
+Series = dict[tuple[str, ...], float]  # by the values of a metric's labels
+Readings = dict[Metric, Series]
+
+SECTIONS: dict[str, list[Metric]] = {}
+
+LABELS = {
+    "name": "The daemon's `--name`. Every metric above has it.",
+    "class": f"A class's label. Those after the first {MAX_NAMED_CLASSES} are counted together as "
+    f"`{OTHER_CLASSES}`, which shows their largest displacement and has no precision or recall. "
+    "The series of a renamed or forgotten class end.",
+    "status": ", ".join(f"`{status}`" for status in STATUSES) + ".",
+    "cause": "One of the [causes of a dead letter](records.md#causes).",
+    "partition": "A partition of the input that this instance owns.",
+    "outcome": "`committed`, `failed`.",
+    "origin": "`anchor` (true-labelled), `self_labelled`.",
+    "sample": "`all` true labels, or those that answer the `random` share of the review records.",
+    "direction": "`down`, `up`.",
+}
+
+
+def _define(section: str, name: str, kind: Kind, explanation: str, *labels: str) -> Metric:
+    metric = Metric(f"cercano_{name}", kind, explanation, labels)
+    SECTIONS.setdefault(section, []).append(metric)
+    return metric
+
+
+_STREAM, _LEARNING, _QUALITY, _INSTANCE = "The stream", "Learning", "True labels", "The instance"
+
+SAMPLES = _define(_STREAM, "samples_total", "counter", "Samples answered.", "status", "class")
+IMPUTED = _define(
+    _STREAM, "imputed_samples_total", "counter", "Samples answered in spite of a missing value."
+)
+INVALID = _define(
+    _STREAM, "invalid_samples_total", "counter", "Bad samples in arrays, answered as invalid."
+)
+DEAD_LETTERS = _define(_STREAM, "dead_letters_total", "counter", "Dead letters written.", "cause")
+TOMBSTONES = _define(_STREAM, "tombstones_total", "counter", "Records with no value, passed over.")
+REVIEWS = _define(_STREAM, "reviews_total", "counter", "Review records written.")
+LATENCY = _define(
+    _STREAM, "latency_seconds", "histogram", "From a record's timestamp to its answer's commit."
+)
+LAG = _define(_STREAM, "consumer_lag", "gauge", "Input records not yet answered.", "partition")
+
+PROTOTYPES = _define(_LEARNING, "prototypes", "gauge", "Prototypes held.", "class", "origin")
+CAPACITY = _define(_LEARNING, "capacity", "gauge", "The most prototypes that the model holds.")
+LEARNING = _define(_LEARNING, "learning", "gauge", "1 while unlabelled samples are learned from.")
+ADMITTED = _define(_LEARNING, "admitted_total", "counter", "Samples that became prototypes.")
+EDITED = _define(_LEARNING, "edited_total", "counter", "Samples that editing turned away.")
+CONDENSED = _define(_LEARNING, "condensed_total", "counter", "Prototypes that condensing removed.")
+DRIFT_EVENTS = _define(_LEARNING, "drift_events_total", "counter", "Times that drift was detected.")
+DISPLACEMENT = _define(
+    _LEARNING,
+    "class_displacement",
+    "gauge",
+    "A class's distance from where true labels last placed it, in radii of the class.",
+    "class",
+)
+
+TRUE_LABELS = _define(
+    _QUALITY, "true_labels_total", "counter", "True labels scored and learned, less repeats."
+)
+ACCURACY = _define(
+    _QUALITY,
+    "accuracy",
+    "gauge",
+    f"The share of the last {ACCURACY_WINDOW:,} true labels that the model gave before it "
+    "learned them. Only the random sample is unbiased.",
+    "sample",
+)
+SCORED = _define(
+    _QUALITY, "accuracy_labels", "gauge", "The true labels behind the accuracy.", "sample"
+)
+PRECISION = _define(
+    _QUALITY, "precision", "gauge", "A class's precision over all those true labels.", "class"
+)
+RECALL = _define(
+    _QUALITY, "recall", "gauge", "A class's recall over all those true labels.", "class"
+)
+ACCURACY_CHANGES = _define(
+    _QUALITY, "accuracy_changes_total", "counter", "Changes in accuracy, by ADWIN.", "direction"
+)
+
+READY = _define(_INSTANCE, "ready", "gauge", "1 while the instance holds a restored model.")
+LEADER = _define(_INSTANCE, "leader", "gauge", "1 on the instance that learns.")
+PROGRESS_AGE = _define(
+    _INSTANCE,
+    "progress_age_seconds",
+    "gauge",
+    "Time since the instance last committed, advanced a restore, or found nothing to do.",
+)
+TRANSACTIONS = _define(_INSTANCE, "transactions_total", "counter", "Transactions ended.", "outcome")
+RESTORES = _define(_INSTANCE, "restores_total", "counter", "Times that the model was restored.")
+MODEL_VERSION = _define(
+    _INSTANCE, "model_version", "gauge", "The stored model that was last written or loaded."
+)
+MODEL_AGE = _define(
+    _INSTANCE, "model_age_seconds", "gauge", "Time since it was written. A calm model grows old."
+)
+MODEL_SIZE = _define(_INSTANCE, "model_size_bytes", "gauge", "The size of that stored model.")
+MODEL_UNSAVED = _define(
+    _INSTANCE, "model_unsaved", "gauge", "1 while the model has moved so far that a write is due."
+)
+
+METRICS = [metric for section in SECTIONS.values() for metric in section]

@@ -1,0 +1,236 @@
+"""What the daemon's loop reports, kept ready for other threads to read."""
+
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from cercano.arrays import Floats, Mask
+from cercano.result import STATUSES, Lesson, Result, Stats
+from cercano_connectors.formats import CAUSES, Cause
+from cercano_connectors.monitoring import catalogue
+from cercano_connectors.monitoring.catalogue import (
+    LATENCY_BUCKETS,
+    MAX_NAMED_CLASSES,
+    OTHER_CLASSES,
+    Metric,
+    Readings,
+)
+from cercano_connectors.monitoring.picture import Picture
+from cercano_connectors.monitoring.scorecard import Scorecard
+
+if TYPE_CHECKING:
+    from cercano.learner import Learner
+
+LOOK_SECONDS = 1.0
+LOOK_SHARE = 0.01  # of the loop's time; a large model is looked at less often
+LONGEST_LOOK_SECONDS = 10.0
+VIEWER_SECONDS = 5.0
+HISTORY = 300
+MIX_HISTORY = 60
+
+_LEARNING_COUNTS = {
+    catalogue.ADMITTED: "admitted",
+    catalogue.EDITED: "edited",
+    catalogue.CONDENSED: "condensed",
+    catalogue.DRIFT_EVENTS: "drift_events",
+}
+
+
+class Moment(NamedTuple):
+    """The lag and the running totals at one look."""
+
+    seconds: float
+    lag: int
+    confident: int
+    uncertain: int
+    novel: int
+    taught: int
+    right: int
+    drift_events: int
+
+
+class Monitor:
+    """One thread reports, and any may read. No report blocks, or works per unlabelled sample."""
+
+    def __init__(
+        self, name: str, stall_seconds: float = 60, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.name = name
+        self.ready = self.leader = self.unsaved = False
+        self.lag: Mapping[int, int] = {}
+        self.picture = Picture()
+        self._stall_seconds, self._clock = stall_seconds, clock
+        self._lock = threading.Lock()
+        self._values = _zeroed()
+        self._latencies, self._latency_sum = np.zeros(len(LATENCY_BUCKETS) + 1, np.int64), 0.0
+        self._totals: Counter[str] = Counter()
+        self._history: deque[Moment] = deque(maxlen=HISTORY)
+        self._mixes: deque[catalogue.Series] = deque(maxlen=MIX_HISTORY)
+        self._scorecard = Scorecard()
+        self._counted: WeakKeyDictionary[Learner, Stats] = WeakKeyDictionary()
+        self._model_written: float | None = None
+        self._progressed = self._next_look = self._viewed_until = clock()
+
+    def answered(self, result: Result, latencies: Floats) -> None:
+        cells = result.codes * len(STATUSES) + result.status_codes
+        counts = np.bincount(cells)
+        names = _class_names(result.classes.tolist())
+        for cell in np.flatnonzero(counts).tolist():
+            code, status = divmod(cell, len(STATUSES))
+            self._add(catalogue.SAMPLES, int(counts[cell]), STATUSES[status], names[code])
+            self._totals[STATUSES[status]] += int(counts[cell])
+        self._add(catalogue.IMPUTED, int(result.imputed.sum()))
+        seconds = np.maximum(latencies, 0)  # a producer's clock may be ahead
+        buckets = np.searchsorted(LATENCY_BUCKETS, seconds)
+        with self._lock:
+            self._latencies += np.bincount(buckets, minlength=len(self._latencies))
+            self._latency_sum += float(seconds.sum())
+
+    def passed_over(self, invalid: int = 0, tombstones: int = 0) -> None:
+        self._add(catalogue.INVALID, invalid)
+        self._add(catalogue.TOMBSTONES, tombstones)
+
+    def dead_letter(self, cause: Cause) -> None:
+        self._add(catalogue.DEAD_LETTERS, 1, cause)
+
+    def reviewed(self, count: int) -> None:
+        self._add(catalogue.REVIEWS, count)
+
+    def taught(self, lesson: Lesson, random: Mask | Sequence[bool]) -> None:
+        columns = lesson.truth, lesson.predicted, np.asarray(random)
+        fresh = (column[lesson.fresh].tolist() for column in columns)
+        for truth, predicted, at_random in zip(*fresh, strict=True):
+            self._scorecard.add(str(truth), str(predicted), at_random)
+            self._totals["right"] += truth == predicted
+        self._add(catalogue.TRUE_LABELS, int(lesson.fresh.sum()))
+
+    def transaction(self, committed: bool) -> None:
+        self._add(catalogue.TRANSACTIONS, 1, "committed" if committed else "failed")
+
+    def restored(self) -> None:
+        self._add(catalogue.RESTORES, 1)
+
+    def model(self, version: int, written_at: float, size: int) -> None:
+        """Report a model that was written or loaded. `written_at` is in epoch seconds."""
+        self._model_written = written_at
+        self._set({catalogue.MODEL_VERSION: {(): version}, catalogue.MODEL_SIZE: {(): size}})
+
+    def progress(self) -> None:
+        self._progressed = self._clock()
+
+    def watch(self, learner: "Learner") -> None:
+        """Look at the learner, if a look is due. Call it at every turn."""
+        now, spent = self._clock(), time.thread_time()
+        # The model's own counts go back in a rollback, and are another process's in a follower.
+        # So only their growth in one leading learner is counted.
+        counting = self.leader and self.ready
+        before = self._counted.get(learner)
+        if now < self._next_look and (before or not counting):
+            return
+        stats = learner.stats()
+        if before:
+            for metric, field in _LEARNING_COUNTS.items():
+                self._add(metric, max(0, getattr(stats, field) - getattr(before, field)))
+        self._counted = WeakKeyDictionary({learner: stats} if counting else {})
+        self._describe(learner, stats)
+        if now < self._viewed_until:
+            self.picture.take(learner.prototypes())
+        self._remember(now)
+        affordable = (time.thread_time() - spent) / LOOK_SHARE
+        self._next_look = now + min(max(LOOK_SECONDS, affordable), LONGEST_LOOK_SECONDS)
+
+    def viewed(self) -> None:
+        """Somebody has the status page open, so the picture is worth its cost for a while."""
+        self._viewed_until = self._clock() + VIEWER_SECONDS
+
+    @property
+    def stalled(self) -> bool:
+        return self._clock() - self._progressed > self._stall_seconds
+
+    def readings(self) -> Readings:
+        """Every metric but the latency."""
+        with self._lock:
+            readings = {metric: dict(series) for metric, series in self._values.items()}
+        classes = {name for (name,) in readings.get(catalogue.DISPLACEMENT, ())}
+        scores = self._scorecard.readings(classes)
+        readings |= {m: s for m, s in scores.items() if self.leader or m.kind == "counter"}
+        if self._model_written is not None:
+            readings[catalogue.MODEL_AGE] = {(): max(0, time.time() - self._model_written)}
+        return readings | {
+            catalogue.LAG: {(str(partition),): lag for partition, lag in dict(self.lag).items()},
+            catalogue.READY: {(): self.ready},
+            catalogue.LEADER: {(): self.leader},
+            catalogue.MODEL_UNSAVED: {(): self.unsaved},
+            catalogue.PROGRESS_AGE: {(): self._clock() - self._progressed},
+        }
+
+    def latency(self) -> tuple[list[int], float]:
+        """The cumulative count of each bucket and of all, and the sum."""
+        with self._lock:
+            return self._latencies.cumsum().tolist(), self._latency_sum
+
+    def recent(self) -> tuple[list[Moment], catalogue.Series]:
+        """The last looks, and the sample counts as they stood about a minute ago."""
+        with self._lock:
+            return list(self._history), self._mixes[0] if self._mixes else {}
+
+    def _add(self, metric: Metric, count: int, *labels: str) -> None:
+        with self._lock:
+            series = self._values[metric]
+            series[labels] = series.get(labels, 0) + count
+
+    def _set(self, readings: Readings) -> None:
+        with self._lock:
+            self._values |= readings
+
+    def _describe(self, learner: "Learner", stats: Stats) -> None:
+        labels = list(stats.anchors)
+        prototypes: Counter[tuple[str, ...]] = Counter()
+        displacement: catalogue.Series = {}
+        for label, name in zip(labels, _class_names(labels), strict=True):
+            prototypes[name, "anchor"] += stats.anchors[label]
+            prototypes[name, "self_labelled"] += stats.self_labelled[label]
+            displacement[name,] = max(displacement.get((name,), 0), stats.displacement[label])
+        counts = self._values[catalogue.SAMPLES]
+        keys = [(status, name) for (name,) in displacement for status in STATUSES]
+        self._set(
+            {
+                catalogue.SAMPLES: {key: counts.get(key, 0) for key in keys},
+                catalogue.PROTOTYPES: dict(prototypes),
+                catalogue.DISPLACEMENT: displacement,
+                catalogue.CAPACITY: {(): learner.capacity},
+                catalogue.LEARNING: {(): learner.options.learn},
+            }
+        )
+
+    def _remember(self, now: float) -> None:
+        moment = Moment(
+            seconds=now,
+            lag=int(sum(self.lag.values())),
+            **{status: self._totals[status] for status in STATUSES},
+            taught=int(self._values[catalogue.TRUE_LABELS][()]),
+            right=self._totals["right"],
+            drift_events=int(self._values[catalogue.DRIFT_EVENTS][()]),
+        )
+        with self._lock:
+            self._history.append(moment)
+            self._mixes.append(dict(self._values[catalogue.SAMPLES]))
+
+
+def _class_names(labels: Sequence[object]) -> list[str]:
+    named = [str(label) for label in labels[:MAX_NAMED_CLASSES]]
+    return named + [OTHER_CLASSES] * (len(labels) - len(named))
+
+
+def _zeroed() -> Readings:
+    """A counter must be seen at 0 first, or Prometheus misses its first increase."""
+    counters = [metric for metric in catalogue.METRICS if metric.kind == "counter"]
+    readings: Readings = {metric: {} if metric.labels else {(): 0} for metric in counters}
+    readings[catalogue.DEAD_LETTERS] = {(cause,): 0 for cause in CAUSES}
+    readings[catalogue.TRANSACTIONS] = {("committed",): 0, ("failed",): 0}
+    return readings

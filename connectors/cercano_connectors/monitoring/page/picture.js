@@ -1,0 +1,109 @@
+// The prototypes on a canvas, with the path of each class's centre.
+
+const MARGIN = 14;
+const PATH_LENGTH = 120;
+const MOST_NAMES = 12;
+const SHRINK = 0.01; // of the slack, at each picture: a frame that followed closely would hide drift
+
+export class Picture {
+  #canvas;
+  #points = [];
+  #colours = new Map();
+  #paths = new Map();
+  #frame;
+
+  constructor(canvas) {
+    this.#canvas = canvas;
+    new ResizeObserver(() => this.#draw()).observe(canvas);
+  }
+
+  show(points, colours) {
+    if (!points.length) return;
+    this.#points = points.map(([x, y, label, anchor]) => ({ x, y, label, anchor }));
+    this.#colours = colours;
+    const classes = Map.groupBy(this.#points, (point) => point.label);
+    this.#paths = new Map([...classes].map(([label, own]) => {
+      const path = this.#paths.get(label) ?? [];
+      return [label, [...path, centre(own)].slice(-PATH_LENGTH)];
+    }));
+    this.#frame = ["x", "y"].map((axis, i) => eased(this.#frame?.[i], extent(this.#points, axis)));
+    this.#draw();
+  }
+
+  #draw() {
+    if (!this.#frame) return;
+    const { clientWidth: width, clientHeight: height } = this.#canvas;
+    this.#canvas.width = width * devicePixelRatio;
+    this.#canvas.height = height * devicePixelRatio;
+    const pen = this.#canvas.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    const [[left, right], [low, high]] = this.#frame;
+    // One scale for both axes, so that what looks near is near.
+    const scale = Math.min((width - 2 * MARGIN) / (right - left), (height - 2 * MARGIN) / (high - low));
+    const place = ({ x, y }) => [
+      width / 2 + (x - (left + right) / 2) * scale,
+      height / 2 - (y - (low + high) / 2) * scale,
+    ];
+    const colour = (label) => this.#colours.get(label) ?? "gray";
+    const { color: ink, backgroundColor: paper } = getComputedStyle(this.#canvas.parentElement);
+
+    for (const point of this.#points) {
+      pen.fillStyle = colour(point.label);
+      (point.anchor ? diamond : dot)(pen, ...place(point), ink);
+    }
+    pen.globalAlpha = 1;
+    pen.lineJoin = pen.lineCap = "round";
+    pen.font = "600 13px system-ui, sans-serif";
+    pen.textAlign = "center";
+    for (const [label, path] of this.#paths) {
+      pen.beginPath();
+      for (const step of path) pen.lineTo(...place(step));
+      stroke(pen, paper, 5);
+      stroke(pen, colour(label), 2);
+    }
+    if (this.#paths.size > MOST_NAMES) return;
+    for (const [label, path] of this.#paths) {
+      const [x, y] = place(path.at(-1));
+      Object.assign(pen, { strokeStyle: paper, lineWidth: 4, fillStyle: ink });
+      pen.strokeText(label.slice(0, 24), x, y - 8);
+      pen.fillText(label.slice(0, 24), x, y - 8);
+    }
+  }
+}
+
+function centre(points) {
+  const mean = (axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length;
+  return { x: mean("x"), y: mean("y") };
+}
+
+// The few farthest points may fall outside, lest one of them squeeze all the rest.
+function extent(points, axis) {
+  const values = points.map((point) => point[axis]).sort((a, b) => a - b);
+  const spared = Math.floor(values.length / 500);
+  return [values[spared] - 1e-3, values.at(-1 - spared) + 1e-3];
+}
+
+function eased(before, [low, high]) {
+  const [from, to] = before ?? [low, high];
+  return [Math.min(low, from + SHRINK * (low - from)), Math.max(high, to + SHRINK * (high - to))];
+}
+
+function dot(pen, x, y) {
+  pen.globalAlpha = 0.55;
+  pen.beginPath();
+  pen.arc(x, y, 2.6, 0, 2 * Math.PI);
+  pen.fill();
+}
+
+function diamond(pen, x, y, ink) {
+  pen.globalAlpha = 0.9;
+  pen.beginPath();
+  for (const [dx, dy] of [[0, -4], [4, 0], [0, 4], [-4, 0]]) pen.lineTo(x + dx, y + dy);
+  pen.closePath();
+  pen.fill();
+  stroke(pen, ink, 0.8);
+}
+
+function stroke(pen, strokeStyle, lineWidth) {
+  Object.assign(pen, { strokeStyle, lineWidth }).stroke();
+}

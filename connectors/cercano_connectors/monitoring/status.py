@@ -1,0 +1,62 @@
+"""What the status page draws, as JSON."""
+
+from typing import Any
+
+import msgspec
+
+from cercano.result import STATUSES
+from cercano_connectors.monitoring import catalogue
+from cercano_connectors.monitoring.catalogue import Metric, Readings, Series
+from cercano_connectors.monitoring.monitor import Monitor
+
+
+def status_json(monitor: Monitor) -> bytes:
+    monitor.viewed()
+    readings, (history, earlier) = monitor.readings(), monitor.recent()
+
+    def value(metric: Metric, *labels: str) -> float | None:
+        return readings.get(metric, {}).get(labels)
+
+    status = {
+        "name": monitor.name,
+        "state": _state(monitor),
+        "learning": value(catalogue.LEARNING),
+        "model": value(catalogue.MODEL_VERSION),
+        "capacity": value(catalogue.CAPACITY),
+        "accuracy": {
+            sample: {"share": share, "labels": value(catalogue.SCORED, sample)}
+            for (sample,), share in readings.get(catalogue.ACCURACY, {}).items()
+        },
+        "dead_letters": {cause: n for (cause,), n in readings[catalogue.DEAD_LETTERS].items() if n},
+        "classes": _classes(readings, earlier),
+        "history": [moment._asdict() for moment in history],
+        "points": monitor.picture.points(),
+    }
+    return msgspec.json.encode(status)
+
+
+def _state(monitor: Monitor) -> str:
+    if monitor.stalled:
+        return "stalled"
+    if not monitor.ready:
+        return "restoring"
+    return "leading" if monitor.leader else "following"
+
+
+def _classes(readings: Readings, earlier: Series) -> list[dict[str, Any]]:
+    samples = readings[catalogue.SAMPLES]
+    return [
+        {
+            "label": name,
+            "recent": sum(
+                max(0, samples.get((status, name), 0) - earlier.get((status, name), 0))
+                for status in STATUSES
+            ),
+            "anchors": readings[catalogue.PROTOTYPES][name, "anchor"],
+            "self_labelled": readings[catalogue.PROTOTYPES][name, "self_labelled"],
+            "displacement": displacement,
+            "precision": readings.get(catalogue.PRECISION, {}).get((name,)),
+            "recall": readings.get(catalogue.RECALL, {}).get((name,)),
+        }
+        for (name,), displacement in readings.get(catalogue.DISPLACEMENT, {}).items()
+    ]
