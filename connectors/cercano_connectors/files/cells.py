@@ -33,6 +33,10 @@ def unguard_formulas(texts: Cells) -> Cells:
     return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
 
 
+def unguard_name(name: str) -> str:
+    return re.sub(f"^'({_FORMULA})", r"\1", name)
+
+
 def matches(texts: Cells, pattern: str) -> Cells:
     return pc.match_substring_regex(texts, pattern).fill_null(False)
 

@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from cercano_connectors.files import chunks, header
-from cercano_connectors.files.cells import blank_rows, unguard_formulas
+from cercano_connectors.files.cells import blank_rows, unguard_formulas, unguard_name
 from cercano_connectors.files.layout import Layout
 from cercano_connectors.files.numbers import Notation
-from cercano_connectors.files.table import Faults, Table
+from cercano_connectors.files.table import Table
+from cercano_connectors.files.values import Faults
 
 SEPARATORS = "\t;|,"
 
@@ -88,7 +89,7 @@ def _try(separator: str, lines: list[str], expected: Collection[str]) -> _Trial:
     if not rows:
         return (0,), _Dialect(separator, [], 0), 0
     at = header.find_header(rows, expected)
-    names = rows[at]
+    names = list(map(unguard_name, rows[at]))
     alike = sum(len(row) == len(names) for row in rows[at:]) if len(names) > 1 else 0
     # One column fits every separator, and a tab is the least likely to stand in its cells.
     fit = header.count_expected(names, expected), alike, len(names)

@@ -12,7 +12,8 @@ from cercano_connectors.files import chunks
 from cercano_connectors.files.cells import from_values
 from cercano_connectors.files.layout import Layout
 from cercano_connectors.files.numbers import Notation
-from cercano_connectors.files.table import VECTOR, Faults, Table
+from cercano_connectors.files.table import VECTOR, Table
+from cercano_connectors.files.values import Faults
 
 MAX_BLOCK_CELLS = 20_000_000
 

@@ -19,6 +19,7 @@ def _pattern(decimal: str, thousands: str) -> str:
     return rf"^[+-]?{whole}([{decimal}]\d+)?([eE][+-]?\d+)?$"
 
 
+_PLAIN = r"^-?\d+(\.\d+)?([eE][+-]?\d+)?$"
 _WITH_POINT, _WITH_COMMA = _pattern(".", ","), _pattern(",", ".")
 
 
@@ -41,17 +42,17 @@ class Notation:
             return self
         return type(self)("point" if shows_point else "comma")
 
-    def parse(self, texts: Cells) -> Cells | None:
-        """The quick way, for a column of nothing but plain numbers."""
+    def parse(self, texts: Cells) -> Cells:
+        """The quick way: plain numbers as floats, and null for every other text."""
         if self.decimal == "comma" or (self.doubts_points and not self.decimal):
-            if pc.any(pc.match_substring(texts, ".")).as_py():
-                return None
-            if self.decimal:
-                texts = pc.replace_substring(texts, ",", ".")
+            texts = pc.if_else(pc.match_substring(texts, "."), None, texts)
+        if self.decimal == "comma":
+            texts = pc.replace_substring(texts, ",", ".")
         try:
             return pc.cast(texts, pa.float64())
         except pa.ArrowInvalid:
-            return None
+            texts = pc.ascii_trim_whitespace(texts)
+            return pc.cast(pc.if_else(matches(texts, _PLAIN), texts, None), pa.float64())
 
     def respell(self, texts: Cells) -> tuple[Cells, Mask]:
         """The texts with their numbers in plain form, and which of them have two readings.

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +12,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cercano.arrays import Floats, Indices
-from cercano.space import Column, Columns
-from cercano_connectors.files.cells import Cells, is_list, is_text, name_key, tidy_texts
+from cercano.space import CellError, Columns
+from cercano_connectors.files.cells import Cells, is_list, name_key, tidy_texts
 from cercano_connectors.files.layout import Layout
 from cercano_connectors.files.numbers import Notation
+from cercano_connectors.files.values import Faults, encode_cells, fill_from_vectors, typed_values
 
 VECTOR = "features"  # a list under this name holds all the features, as it does in a record
-
-Faults = dict[int, str]  # from a row's place in the table to what is wrong with it
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,16 @@ class Table:
             self.column(self.layout.id_column, "; correct --id-column")
         if (vectors := self._vectors) is not None:
             return Columns.numbered(pc.mode(pc.list_value_length(vectors))[0]["mode"].as_py())
+        features = {name: self.column(name) for name in self._feature_names}
         try:
-            columns = Columns.infer({name: self._values(name) for name in self._feature_names})
+            columns = Columns.infer(
+                {name: typed_values(cells, self.notation) for name, cells in features.items()}
+            )
+        except CellError as error:
+            raise ValueError(
+                f"{self.place(error.row)}: column {error.column!r} {error.cause}; "
+                "correct the cell, or --ignore the column"
+            ) from None
         except ValueError as error:
             raise ValueError(f"{self.source}: {error}") from None
         ignored = dict.fromkeys(self.layout.ignore, "ignored")
@@ -94,7 +100,7 @@ class Table:
         vectors = self._vectors
         raw, faults = self._from_names(columns, optional=vectors is not None)
         if vectors is not None:
-            _fill_from_vectors(raw, faults, vectors)
+            fill_from_vectors(raw, faults, vectors)
         return raw, columns.faults(raw, allow_missing) | faults | dict(self.faults)
 
     def checked_raw(self, columns: Columns, allow_missing: bool = False) -> Floats:
@@ -130,22 +136,6 @@ class Table:
     def _vectors(self) -> Cells | None:
         return self.column(VECTOR) if self.has(VECTOR) and is_list(self.column(VECTOR)) else None
 
-    def _values(self, name: str) -> NDArray[Any]:
-        cells = self.column(name)
-        if (numbers := self._plain_numbers(cells)) is not None:
-            return numbers
-        if pa.types.is_nested(cells.type):
-            return np.fromiter(cells.to_pylist(), object)
-        return np.asarray(self.notation.respell(tidy_texts(cells))[0])
-
-    def _plain_numbers(self, cells: Cells) -> Floats | None:
-        if is_text(cells):
-            numbers = self.notation.parse(cells)
-            return None if numbers is None else np.asarray(numbers)
-        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
-            return np.asarray(pc.cast(cells, pa.float64(), safe=False))
-        return None
-
     def _from_names(self, columns: Columns, optional: bool) -> tuple[Floats, Faults]:
         names = list(columns.names)
         if not (columns.named or optional or self.has(names[0])) and self.has_header:
@@ -159,48 +149,7 @@ class Table:
         faults: Faults = {}
         for values, name, column in zip(transposed, names, columns.used, strict=True):
             if self.has(name) or (self.has_header and not optional):
-                values[:], found = self._encode(self.column(name, "; the model needs it"), column)
+                cells = self.column(name, "; the model needs it")
+                values[:], found = encode_cells(cells, column, self.notation)
                 faults = found | faults
         return np.ascontiguousarray(transposed.T), faults
-
-    def _encode(self, cells: Cells, column: Column) -> tuple[Floats, Faults]:
-        if column.kind != "category" and (numbers := self._plain_numbers(cells)) is not None:
-            return numbers, {}
-        typed = tidy_texts(cells)
-        distinct = pc.unique(typed)
-        texts, ambiguous = self.notation.respell(distinct)
-        values, causes = _encode_texts(texts.to_pylist(), column)
-        if column.kind != "category":
-            for place in np.flatnonzero(ambiguous).tolist():
-                causes[place] = (
-                    f"column {column.name!r} has {distinct[place]}, whose mark may be for decimals "
-                    "or for thousands; pass --decimal point or --decimal comma"
-                )
-        places = np.asarray(pc.index_in(typed, distinct))
-        faulty = np.flatnonzero(np.isin(places, list(causes))).tolist()
-        return values[places], {row: causes[places[row]] for row in faulty}
-
-
-def _encode_texts(texts: list[str], column: Column) -> tuple[Floats, Faults]:
-    """Encode what can be: halving finds the few bad cells among many good ones."""
-    try:
-        return Columns((column,)).encode({column.name: texts})[:, 0], {}
-    except ValueError:
-        if len(texts) == 1:
-            cause = f"column {column.name!r} needs a {column.kind}, not {texts[0]!r:.60}"
-            return np.full(1, np.nan), {0: cause}
-    half = len(texts) // 2
-    (first, faults), (second, later) = (
-        _encode_texts(part, column) for part in (texts[:half], texts[half:])
-    )
-    return np.concatenate([first, second]), faults | {half + at: why for at, why in later.items()}
-
-
-def _fill_from_vectors(raw: Floats, faults: Faults, vectors: Cells) -> None:
-    width = raw.shape[1]
-    lengths = np.asarray(pc.list_value_length(vectors).fill_null(-1))
-    for row in np.flatnonzero((lengths >= 0) & (lengths != width)).tolist():
-        faults[row] = f"expected {width} features, not {lengths[row]}"
-    fitting = lengths == width
-    numbers = pc.cast(pc.list_flatten(vectors.filter(fitting)), pa.float64(), safe=False)
-    raw[fitting] = np.asarray(numbers).reshape(-1, width)

@@ -52,7 +52,9 @@ def _choose_sheet(
             raise ValueError(f"{source} has no sheet {layout.sheet!r}, only {', '.join(titles)}")
         titles = [layout.sheet]
     sheets = {
-        title: workbook.get_sheet_by_name(title).to_python(skip_empty_area=False)
+        title: workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
         for title in titles
     }
     fits = {title: _fit(rows, expected) for title, rows in sheets.items()}

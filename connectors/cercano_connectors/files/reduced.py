@@ -1,0 +1,40 @@
+"""The table that remains of a labelled one after editing or condensing."""
+
+import numpy as np
+import pyarrow as pa
+
+from cercano.arrays import Floats
+from cercano.examples import GENERATED, Examples
+from cercano.space import Column, Space
+from cercano_connectors.files.cells import name_key
+from cercano_connectors.files.seeds import Labelled
+from cercano_connectors.files.table import VECTOR
+
+
+def reduced_table(source: Labelled, space: Space, before: Examples, after: Examples) -> pa.Table:
+    """The kept rows as they were typed. A made-up row has only its features and its label."""
+    table, made_up = source.table, after.rows == GENERATED
+    cells = table.cells.take(pa.array(after.rows, mask=made_up))
+    label = table.layout.label_column
+    changes = {label: table.column(label).take(after.label_rows(before))}
+    if made_up.any():
+        raw = np.where(made_up[:, None], space.restore(after.vectors), source.raw[after.rows])
+        if source.columns.named:
+            pairs = zip(source.columns.used, raw.T, strict=True)
+            changes |= {column.name: _cells(column, values) for column, values in pairs}
+        else:
+            changes[VECTOR] = pa.array(raw.tolist())
+    for name, values in changes.items():
+        place = _place_of(name, cells.column_names)
+        cells = cells.set_column(place, cells.column_names[place], values)
+    return cells
+
+
+def _cells(column: Column, values: Floats) -> pa.Array:
+    if column.kind == "category":
+        return pa.array([column.levels[int(level)] if level >= 0 else None for level in values])
+    return pa.array(values > 0.5 if column.kind == "boolean" else values)
+
+
+def _place_of(name: str, names: list[str]) -> int:
+    return names.index(name) if name in names else list(map(name_key, names)).index(name_key(name))

@@ -1,0 +1,98 @@
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris, make_blobs
+
+from cercano import Learner
+from cercano_connectors.cli import main
+
+HOSTILE = "<script>alert(1)</script>"
+
+
+@pytest.fixture(autouse=True)
+def blobs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = make_blobs(1200, centers=3, cluster_std=2.5, random_state=1)
+    labels = np.array([HOSTILE, "$x$", "fine"])[y]
+    pd.DataFrame(X, columns=["a", "b"]).assign(label=labels).to_csv("blobs.csv", index=False)
+    return X, labels
+
+
+def figures(capsys, *arguments):
+    assert main(["evaluate", *arguments, "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_the_figures_are_those_of_the_library(capsys, blobs):
+    X, labels = blobs
+    result = Learner.from_seed(X[:50], labels[:50]).process(X[50:])
+    right, confident = result.labels == labels[50:], result.status == "confident"
+    scores = figures(capsys, "blobs.csv", "--seed-rows", "50")["scores"]
+    assert scores["cercano"]["accuracy"] == right.mean()
+    assert scores["cercano"]["coverage"] == confident.mean()
+    assert scores["cercano"]["confident_accuracy"] == right[confident].mean()
+    assert scores["repeat the last label"]["accuracy"] == np.mean(labels[50:] == labels[49:-1])
+
+
+def test_a_file_sorted_by_class_is_shuffled(capsys):
+    load_iris(as_frame=True).frame.to_csv("iris.csv", index=False)
+    found = figures(capsys, "iris.csv", "--label-column", "target")
+    assert (found["shuffled"], found["seed_rows"], found["stream_rows"]) == (True, 30, 120)
+    assert found["scores"]["cercano"]["accuracy"] > 0.85
+
+
+def test_only_true_labels_show_that_classes_traded_names(capsys):
+    X, y = make_blobs(3000, centers=[[0, 0], [9, 9]], random_state=0)
+    y[1000:] = 1 - y[1000:]
+    pd.DataFrame(X).assign(label=y).to_csv("swap.csv", index=False)
+    untaught, taught, too_late = (
+        figures(capsys, "swap.csv", *flags.split())["scores"]["cercano"]["accuracy"]
+        for flags in ("", "--label-rate 0.2", "--label-rate 0.2 --label-delay 3000")
+    )
+    assert untaught == too_late < 0.35
+    assert taught > 0.6
+
+
+def test_schemes_stand_beside_the_supervised_curve(capsys):
+    scores = figures(capsys, "blobs.csv", "--compare", "v1,v2")["scores"]
+    assert list(scores)[:3] == ["anchored", "v1", "v2"]
+    assert scores["v2"] == figures(capsys, "blobs.csv", "--scheme", "v2")["scores"]["v2"]
+    assert scores["supervised curve"]["accuracy"] > scores["majority class"]["accuracy"]
+
+
+def test_the_report_is_self_contained_and_shows_names_as_text(capsys):
+    assert main(["evaluate", "blobs.csv", "--report", "report.html"]) == 0
+    page = Path("report.html").read_text()
+    accuracy = re.search(r"cercano +([\d.]+%)", capsys.readouterr().out)[1]
+    assert f"cercano</th><td>{accuracy}</td>" in page
+    assert page.count("<svg") == 3
+    assert "<script" not in page
+    assert "&lt;script&gt;alert(1)" in page
+    assert not re.search(r'(href|src)="[^#]|url\([^#]', page)
+
+
+def test_a_report_of_many_small_classes_lists_them():
+    X, y = make_blobs(60, centers=20, random_state=0)
+    pd.DataFrame(X).assign(label=y).sort_values("label").to_csv("many.csv", index=False)
+    assert main(["evaluate", "many.csv", "--report", "report.html"]) == 0
+    assert "most often taken for" in Path("report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--seed-rows 1200", "must leave some of the 1,200 rows"),
+        ("--label-rate 5", "from 0 to 1"),
+        ("--label-delay 5", "add --label-rate"),
+        ("--compare v3", "v3"),
+        ("--label-column a", "is 'a' the column of classes?"),
+        ("--report blobs.csv", "would replace"),
+    ],
+)
+def test_a_mistake_is_named(capsys, flags, message):
+    assert main(["evaluate", "blobs.csv", *flags.split()]) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]
