@@ -80,5 +80,11 @@ class Examples:
             self.classes,
         )
 
+    def label_rows(self, original: Self) -> Indices:
+        """For each prototype a row of `original` that has its class: its own row if that does."""
+        firsts = np.unique(original.codes, return_index=True)[1]
+        own = (self.rows != GENERATED) & (original.codes[self.rows] == self.codes)
+        return np.where(own, self.rows, firsts[self.codes])
+
     def class_counts(self) -> Indices:
         return np.bincount(self.codes, minlength=len(self.classes))

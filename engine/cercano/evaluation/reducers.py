@@ -1,0 +1,92 @@
+"""Cross-validation of editors and condensers: how well 1-NN does on what they keep."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cercano.arrays import Floats, Indices, Vectors
+from cercano.examples import Examples
+from cercano.options import Options
+from cercano.reduction import Reducer
+from cercano.search import nearest
+from cercano.space import Columns, Space
+
+MAX_FOLDS = 100
+
+
+@dataclass(frozen=True)
+class Fold:
+    training: Examples
+    queries: Vectors
+    truth: Indices  # in the codes of `training`
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A method's figures in each fold."""
+
+    accuracy: Floats
+    balanced_accuracy: Floats  # the mean over the classes in the fold
+    reduction: Floats  # the share of the rows removed
+
+
+def fit_examples(
+    raw: Floats, labels: NDArray[Any], columns: Columns, scale: bool
+) -> tuple[Space, Examples]:
+    """Labelled rows as a reducer takes them, and the space that they were put in."""
+    for row, cause in columns.faults(raw).items():
+        raise ValueError(f"row {row}: {cause}")
+    options = Options(space="scale" if scale else "none")
+    space = Space.fit(raw, np.unique(labels, return_inverse=True)[1], columns, options)
+    return space, Examples.of(space.transform(raw), labels)
+
+
+def stratified_folds(
+    raw: Floats,
+    labels: NDArray[Any],
+    columns: Columns,
+    count: int = 5,
+    scale: bool = True,
+    random_state: int = 0,
+) -> Iterator[Fold]:
+    """Shuffled folds with the classes dealt out evenly. Scales come from the training part alone.
+
+    A class with a single row is always in the training part: it could never be got right.
+    """
+    whole = Examples.of(raw[:, :0], labels)
+    shuffled = np.random.default_rng(random_state).permutation(len(whole))
+    dealt = shuffled[np.argsort(whole.codes[shuffled], kind="stable")]
+    dealt = dealt[whole.class_counts()[whole.codes[dealt]] > 1]
+    if not 2 <= count <= min(MAX_FOLDS, len(dealt)):
+        raise ValueError(
+            f"folds must be from 2 to {MAX_FOLDS}, and no more than the {len(dealt):,} rows "
+            f"whose class has another row; not {count}"
+        )
+    for fold in range(count):
+        tested = dealt[fold::count]
+        trained = np.delete(np.arange(len(whole)), tested)
+        space, training = fit_examples(raw[trained], labels[trained], columns, scale)
+        recoded = np.array([training.classes.index(name) for name in whole.classes])
+        yield Fold(training, space.transform(raw[tested]), recoded[whole.codes[tested]])
+
+
+def cross_validate(reducers: Mapping[str, Reducer], folds: Iterator[Fold]) -> dict[str, Trial]:
+    """Try each reducer on the same folds."""
+    scores = [
+        [score(reducer(fold.training), fold) for reducer in reducers.values()] for fold in folds
+    ]
+    by_reducer = np.transpose(scores, (1, 2, 0))
+    return {name: Trial(*figures) for name, figures in zip(reducers, by_reducer, strict=True)}
+
+
+def score(kept: Examples, fold: Fold) -> tuple[float, float, float]:
+    """The figures of a `Trial`, for one fold."""
+    right = np.zeros(len(fold.truth), bool)
+    if len(kept):
+        right = kept.codes[nearest(kept.vectors, fold.queries, 1)[1][:, 0]] == fold.truth
+    rows = np.bincount(fold.truth)
+    recalls = np.bincount(fold.truth, right)[rows > 0] / rows[rows > 0]
+    return float(right.mean()), float(recalls.mean()), 1 - len(kept) / len(fold.training)

@@ -1,0 +1,41 @@
+"""Rows of which some have a label and the rest have None, as the adapters receive them."""
+
+import copyreg
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cercano.arrays import Floats, Label, Mask
+from cercano.learner import Learner
+
+Labels = Sequence[Label | None]
+
+
+def start(raw: Floats, labels: Labels, **options: Any) -> Learner:
+    """Take the labelled rows as the seed, and the others as the beginning of the stream."""
+    known, truth = _split(labels)
+    stream = None if known.all() else raw[~known]
+    learner = Learner.from_seed(raw[known], truth, unlabelled=stream, **options)
+    if stream is not None:
+        learner.process(stream)
+    return learner
+
+
+def learn(learner: Learner, raw: Floats, labels: Labels) -> None:
+    """Process the unlabelled rows, then teach the others as labels that came a little late."""
+    known, truth = _split(labels)
+    if not known.all():
+        learner.process(raw[~known])
+    if truth:
+        unlabelled_since = np.cumsum(~known[::-1])[::-1]
+        learner.teach(raw[known], truth, ages=unlabelled_since[known])
+
+
+def _split(labels: Labels) -> tuple[Mask, list[Label]]:
+    known = np.array([label is not None for label in labels], bool)
+    return known, [label for label in labels if label is not None]
+
+
+# Both libraries copy and pickle estimators, and a FAISS index cannot be pickled as it is.
+copyreg.pickle(Learner, lambda learner: (Learner.from_bytes, (learner.to_bytes(),)))
