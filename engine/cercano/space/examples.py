@@ -27,6 +27,10 @@ class Examples:
     def __getitem__(self, rows: Indices) -> Self:
         return replace(self, raw=self.raw[rows], codes=self.codes[rows])
 
+    @property
+    def clusters(self) -> int:
+        return self.options.clusters or len(np.unique(self.codes))
+
     def shuffled_rows(self) -> Indices:
         return np.random.default_rng(self.options.random_state).permutation(len(self.raw))
 

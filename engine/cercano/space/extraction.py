@@ -42,8 +42,10 @@ def ica(values: Floats, keep: int | None, seed: int = 0) -> Floats:
 def lda(values: Floats, codes: Indices, keep: int | None) -> Floats:
     """Fisher's discriminants, with each class's covariance shrunk by Ledoit and Wolf's rule."""
     most = min(len(np.unique(codes)) - 1, values.shape[1])
-    if not 1 <= (keep or most) <= most:
-        raise ValueError(f"lda gives at most {most} components here: one fewer than the classes")
+    if not most:
+        raise ValueError("lda needs labels of two classes or more")
+    if keep and keep > most:
+        raise ValueError(f"keep is {keep}, but with these classes lda gives {most} at most")
     # The automatic shrinkage is 0 for classes of one or two rows, whose covariance is singular.
     few = np.median(np.bincount(codes)[codes]) < 3
     model = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.5 if few else "auto")

@@ -4,30 +4,35 @@ from dataclasses import replace
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices
-from cercano.options import Options
 from cercano.space import reshaping
 from cercano.space.automatic import automatic
-from cercano.space.columns import LARGEST, Columns
+from cercano.space.columns import LARGEST
 from cercano.space.examples import Examples, Step
 from cercano.space.features import Features, usual_row
 from cercano.space.space import Space
 
+PLAIN_SPACES = ("scale", "none")
 
-def fit_space(
-    raw: Floats, codes: Indices, columns: Columns, options: Options, unlabelled: Floats | None
-) -> Space:
-    examples = Examples(raw, np.asarray(codes, np.int64), columns, options, unlabelled)
+
+def fit_space(examples: Examples) -> Space:
+    options = examples.options
     names = options.space.split("+")
+    if options.keep and not takes_keep(options.space):
+        raise ValueError(f"keep needs a selection or an extraction as the space, not {names[-1]!r}")
     space = plain_space(examples, scaled=names[0] != "none")
     if names == ["auto"]:
         return automatic(space, examples)
-    steps = [(name, _step(name)) for name in names[names[0] in ("scale", "none") :]]
+    steps = [(name, _step(name)) for name in (names[1:] if names[0] in PLAIN_SPACES else names)]
     for name, step in steps:
         if space.projection:
             raise ValueError(f"{name} cannot follow a step that mixes features: {options.space}")
         space = step(space, examples)
     return replace(space, name=options.space)
+
+
+def takes_keep(name: str) -> bool:
+    """Whether the space of this name selects or extracts some number of features."""
+    return not set(name.split("+")) <= {"auto", *PLAIN_SPACES, *reshaping.STEPS}
 
 
 def plain_space(examples: Examples, scaled: bool = True) -> Space:

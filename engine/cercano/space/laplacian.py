@@ -18,6 +18,23 @@ from cercano.space.selection import require_keep
 
 NEIGHBOURS = 5
 PATIENCE = 3  # backward elimination gives up after one more fruitless try in a row than this
+METHODS = ("laplacian", "ls-chnp-rs", "ls-chnp-be")
+
+
+def select(
+    values: Floats, method: str, clusters: int, keep: int | None = None, seed: int = 0
+) -> Indices:
+    """The chosen features, in their own order. "laplacian" keeps half of them by default."""
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, not {method!r}")
+    require_keep(keep, values.shape[1])
+    if method == "ls-chnp-be":
+        return _eliminate(values, _ClusterIndex(values, clusters, seed), keep)
+    ranking = _ranking(values)
+    if method == "ls-chnp-rs" and not keep:
+        index = _ClusterIndex(values, clusters, seed)
+        keep = 1 + int(np.argmax([index(ranking[: last + 1]) for last in range(len(ranking))]))
+    return np.sort(ranking[: keep or math.ceil(len(ranking) / 2)])
 
 
 def laplacian_scores(values: Floats) -> Floats:
@@ -38,54 +55,13 @@ def rounding_variance(values: Floats) -> Floats:
     return np.array([np.median(step) ** 2 / 12 if len(step) else 0 for step in steps])
 
 
-def smoothest(values: Floats, keep: int | None = None) -> Indices:
-    """The `keep` features of the best Laplacian score; by default half of them."""
-    require_keep(keep, values.shape[1])
-    return np.sort(_ranking(values)[: keep or math.ceil(values.shape[1] / 2)])
-
-
-def best_prefix(values: Floats, clusters: int, keep: int | None = None, seed: int = 0) -> Indices:
-    """`ls-chnp-rs`: the beginning of the Laplacian ranking that clusters best."""
-    if keep is not None:
-        return smoothest(values, keep)
-    index, ranking = _ClusterIndex(values, clusters, seed), _ranking(values)
-    size = 1 + np.argmax([index(ranking[:size]) for size in range(1, len(ranking) + 1)])
-    return np.sort(ranking[:size])
-
-
-def eliminate(values: Floats, clusters: int, keep: int | None = None, seed: int = 0) -> Indices:
-    """`ls-chnp-be`: drop one badly ranked feature at a time, while the clusters gain by it.
-
-    With `keep` it goes on to that size, gain or not.
-    """
-    require_keep(keep, values.shape[1])
-    index, subset = _ClusterIndex(values, clusters, seed), np.arange(values.shape[1])
-    constant = np.flatnonzero(np.ptp(values, axis=0) == 0)
-    subset = np.delete(subset, constant[: len(subset) - (keep or 1)])
-    record = index(subset)
-    while len(subset) > (keep or 1):
-        ranking, fruitless = subset[_ranking(values[:, subset])], 0
-        best, record = None, -math.inf if keep else record
-        for feature in ranking[::-1]:
-            rest = subset[subset != feature]
-            if (score := index(rest)) > record:
-                best, record, fruitless = rest, score, 0
-            elif (fruitless := fruitless + 1) > PATIENCE:
-                break
-        if best is None:
-            break
-        subset = best
-    return subset
-
-
 class _ClusterIndex:
     """The Calinski-Harabasz index of k-means on a subset, times its number of varying features."""
 
     def __init__(self, values: Floats, clusters: int, seed: int) -> None:
         if not 2 <= clusters < len(values):
             raise ValueError(
-                f"clusters must be 2 or more, and fewer than the {len(values)} sample(s), "
-                f"not {clusters}"
+                f"LS-CHNP needs a number of clusters: 2 or more, and under the {len(values)} rows"
             )
         self._values, self._clusters, self._seed = values, clusters, seed
         self._rounding = rounding_variance(values)
@@ -102,6 +78,26 @@ class _ClusterIndex:
             * (len(values) - clusters)
             / (clusters - 1)
         )
+
+
+def _eliminate(values: Floats, index: _ClusterIndex, keep: int | None) -> Indices:
+    """Drop one badly ranked feature at a time: down to `keep`, or while the clusters gain by it."""
+    width, constant = values.shape[1], np.flatnonzero(np.ptp(values, axis=0) == 0)
+    subset = np.delete(np.arange(width), constant[: width - (keep or 1)])
+    record = index(subset)
+    while len(subset) > (keep or 1):
+        ranking, fruitless = subset[_ranking(values[:, subset])], 0
+        best, record = None, -math.inf if keep else record
+        for feature in ranking[::-1]:
+            rest = subset[subset != feature]
+            if (score := index(rest)) > record:
+                best, record, fruitless = rest, score, 0
+            elif (fruitless := fruitless + 1) > PATIENCE:
+                break
+        if best is None:
+            break
+        subset = best
+    return subset
 
 
 def _ranking(values: Floats) -> Indices:

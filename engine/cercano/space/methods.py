@@ -13,18 +13,16 @@ from cercano.space.projection import Projection, as_float32
 from cercano.space.searches import SEARCHES
 from cercano.space.space import Space
 
-_CLUSTERING = {"ls-chnp-rs": laplacian.best_prefix, "ls-chnp-be": laplacian.eliminate}
-UNLABELLED_SELECTIONS = ("laplacian", *_CLUSTERING)
 NAMES = (
     *("auto", "scale", "none", *reshaping.STEPS),
-    *(*UNLABELLED_SELECTIONS, *SEARCHES),
+    *(*laplacian.METHODS, *SEARCHES),
     *(*UNLABELLED_EXTRACTIONS, "lda", "dpca:FRAMES"),
 )
 
 
 def method_named(name: str) -> Step:
     method, _, detail = name.partition(":")
-    if name in UNLABELLED_SELECTIONS:
+    if name in laplacian.METHODS:
         return partial(_select_without_labels, name)
     if selection.search_named(method):
         return partial(_select_with_labels, method, detail or None)
@@ -38,11 +36,8 @@ def method_named(name: str) -> Step:
 
 
 def _select_without_labels(method: str, space: Space, examples: Examples) -> Space:
-    values, options = _standardised(examples.all_values(space)), examples.options
-    if method == "laplacian":
-        return _selected(space, laplacian.smoothest(values, options.keep))
-    clusters = options.clusters or len(np.unique(examples.codes))
-    kept = _CLUSTERING[method](values, clusters, options.keep, options.random_state)
+    values, options = standardised(examples.all_values(space)), examples.options
+    kept = laplacian.select(values, method, examples.clusters, options.keep, options.random_state)
     return _selected(space, kept)
 
 
@@ -79,7 +74,7 @@ def _dynamic_pca(frames: int, space: Space, examples: Examples) -> Space:
     return _extract("pca", space, examples)
 
 
-def _standardised(values: Floats) -> Floats:
+def standardised(values: Floats) -> Floats:
     return values / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
 
 

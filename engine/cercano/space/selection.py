@@ -42,7 +42,7 @@ def select(
     if criterion not in CRITERIA:
         raise ValueError(f"no criterion is named {criterion!r}; there are {', '.join(CRITERIA)}")
     if len(np.unique(codes)) < 2:
-        raise ValueError(f"{search} needs labels of two classes or more, not of one class")
+        raise ValueError(f"{search} needs labels of more than one class")
     width = values.shape[1]
     require_keep(keep, width)
     sizes = range(keep, keep + 1) if keep else range(1, min(width, MOST_UNASKED) + 1)

@@ -40,9 +40,11 @@ class Space:
         unlabelled: Floats | None = None,
     ) -> "Space":
         """The space that `options` names, fitted to a seed whose classes are numbered from 0."""
-        from cercano.space.fitting import fit_space  # a stored model needs none of the methods
+        # The methods build on this class, and a stored model needs none of them.
+        from cercano.space.examples import Examples
+        from cercano.space.fitting import fit_space
 
-        return fit_space(raw, codes, columns, options, unlabelled)
+        return fit_space(Examples(raw, np.asarray(codes, np.int64), columns, options, unlabelled))
 
     @property
     def width(self) -> int:

@@ -1,0 +1,113 @@
+"""What a feature space does to a table: what it keeps, and how well the result classifies."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.neighbors import KNeighborsClassifier
+
+from cercano.arrays import Floats, Indices
+from cercano.space import extraction, laplacian
+from cercano.space.clusters import Quality, cluster, quality
+from cercano.space.criteria import wilks_lambda
+from cercano.space.examples import Examples
+from cercano.space.fitting import fit_space
+from cercano.space.methods import standardised
+from cercano.space.scatter import Scatter, principal_axes
+from cercano.space.space import Space
+from cercano.space.validation import splits
+
+_FOLDS = 5
+_VALIDATED_ROWS = 5000
+_DRAWN_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Ranking:
+    measure: str
+    scores: dict[str, float]  # by feature, the best first
+
+
+@dataclass(frozen=True)
+class Study:
+    """A space that was fitted to a table. Figures that need classes are None without them."""
+
+    space: Space
+    examples: Examples
+    clustering: Quality | None  # None also where the number of clusters is unknown
+    wilks: float | None
+    accuracy: float | None  # of 3-NN, on rows that the space was fitted without
+
+    @property
+    def selected(self) -> list[str]:
+        """The columns that the space reads."""
+        names = self.examples.columns.names
+        return [names[source] for source in np.unique(self.space.features.source)]
+
+    @property
+    def features(self) -> list[str]:
+        return self.space.features.names(self.examples.columns)
+
+
+def study(examples: Examples, space_name: str, keep: int | None = None) -> Study:
+    """A table without labels is given as one class."""
+    examples = replace(examples, options=replace(examples.options, space=space_name, keep=keep))
+    space, labelled = fit_space(examples), has_classes(examples)
+    vectors, clustering = space.transform(examples.raw).astype(float), None
+    if 2 <= (clusters := examples.clusters) < len(vectors):
+        codes = examples.codes if labelled else None
+        clustering = quality(vectors, clusters, codes, examples.options.random_state)
+    if not labelled:
+        return Study(space, examples, clustering, None, None)
+    wilks = wilks_lambda(vectors, examples.codes)
+    return Study(space, examples, clustering, wilks, _held_out_accuracy(examples))
+
+
+def has_classes(examples: Examples) -> bool:
+    return bool(np.ptp(examples.codes))
+
+
+def rank(plain: Study, chosen: Study) -> Ranking:
+    """The features by the measure that suits the chosen method."""
+    examples, projection = plain.examples, chosen.space.projection
+    method = chosen.space.name.rpartition("+")[2]
+    if projection and projection.lift is None:
+        shares = extraction.relevance(examples.all_values(chosen.space), projection.matrix)
+        names = chosen.features
+        if method.startswith("dpca:"):
+            places = extraction.window_places(names, int(method.removeprefix("dpca:")))
+            names = [f"{names[frames[0]]} to {names[frames[-1]]}" for frames in places.T]
+            shares = shares[places].sum(axis=0)
+        return _ranking("relevance", names, shares, np.argsort(-shares, kind="stable"))
+    if method in laplacian.METHODS or not has_classes(examples):
+        scores = laplacian.laplacian_scores(standardised(examples.all_values(plain.space)))
+        return _ranking("Laplacian score", plain.features, scores, scores.argsort(kind="stable"))
+    scores = Scatter.of(examples.labelled_values(plain.space), examples.codes).anova_f()
+    return _ranking("ANOVA F", plain.features, scores, np.argsort(-scores, kind="stable"))
+
+
+def picture(found: Study) -> tuple[Floats, Indices]:
+    """Some rows on the space's two principal axes, each with its class, or else its cluster."""
+    examples = found.examples.sample(_DRAWN_ROWS)
+    vectors, groups = found.space.transform(examples.raw).astype(float), examples.codes
+    if found.clustering and not has_classes(found.examples):
+        groups = cluster(vectors, examples.clusters, examples.options.random_state)
+    vectors -= vectors.mean(axis=0)
+    points = vectors @ principal_axes(vectors)[1][:, :2]
+    return np.pad(points, [(0, 0), (0, 2 - points.shape[1])]), groups
+
+
+def _ranking(measure: str, names: list[str], scores: Floats, order: Indices) -> Ranking:
+    return Ranking(measure, {names[place]: float(scores[place]) for place in order})
+
+
+def _held_out_accuracy(examples: Examples) -> float | None:
+    hits = []
+    for rest, held in splits(examples.sample(_VALIDATED_ROWS), _FOLDS):
+        try:
+            space = fit_space(rest)
+        except ValueError:  # the method needs all the rows that the table has
+            return None
+        model = KNeighborsClassifier(min(3, len(rest.raw)), weights="distance")
+        model.fit(space.transform(rest.raw), rest.codes)
+        hits.append(model.predict(space.transform(held.raw)) == held.codes)
+    return float(np.concatenate(hits).mean()) if hits else None
