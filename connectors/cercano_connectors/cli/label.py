@@ -48,7 +48,7 @@ def label(
         check_output(save, inputs=(stream, sample))
     stream_is_pipe = is_pipe(stream)
 
-    from cercano_connectors.files.answers import INVALID, Extras, answer_block
+    from cercano_connectors.files.answers import INVALID, Extras, answer_blocks
     from cercano_connectors.files.reading import stream_table
     from cercano_connectors.files.seeds import is_model_file, open_learner
     from cercano_connectors.files.writing import open_writer
@@ -60,10 +60,10 @@ def label(
     extras = Extras(split_commas(copy or []), probabilities, explain)
     counts, first_fault = Counter[str](), None
     with progress_bar(beside=output) as progress, open_writer(output, live=stream_is_pipe) as write:
-        for block in stream_table(stream, layout, learner.columns.names, progress):
-            answers = answer_block(learner, block, extras)
+        blocks = stream_table(stream, layout, learner.columns.names, progress)
+        for block, answers in answer_blocks(learner, blocks, extras, read_ahead=not stream_is_pipe):
             write(answers)
-            counts += {n["values"]: n["counts"] for n in answers["status"].value_counts().tolist()}
+            counts.update(answers["status"].to_pylist())
             if counts[INVALID] and not first_fault:
                 row = answers["status"].index(INVALID).as_py()
                 first_fault = f"{block.place(row)}: {answers['cause'][row]}"

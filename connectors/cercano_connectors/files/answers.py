@@ -1,19 +1,25 @@
-"""A block of rows through the learner, and its answers as a table with a row for each."""
+"""Blocks of rows through the learner, and their answers as tables with a row for each."""
 
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from cercano.arrays import Floats
 from cercano.learner import Learner
 from cercano.result import STATUSES, Neighbours
 from cercano_connectors.files.cells import Cells, as_texts, name_key
 from cercano_connectors.files.layout import Layout
 from cercano_connectors.files.table import Table
+from cercano_connectors.files.values import Faults
 
 INVALID = "invalid"
 DIGITS = 4
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -25,10 +31,31 @@ class Extras:
     explain: bool = False
 
 
-def answer_block(learner: Learner, block: Table, extras: Extras) -> pa.Table:
-    """Label the valid rows and learn from them. An invalid row keeps its place, with its cause."""
+def answer_blocks(
+    learner: Learner, blocks: Iterable[Table], extras: Extras, *, read_ahead: bool
+) -> Iterator[tuple[Table, pa.Table]]:
+    """Each block with its answers. An invalid row keeps its place, and is not learned.
+
+    With `read_ahead` a second core decodes the next block meanwhile. That is not for a pipe,
+    since a thread that waits for one cannot be stopped.
+    """
     imputing = learner.options.missing == "impute"
-    raw, faults = block.raw(learner.columns, allow_missing=imputing)
+    decoded = ((block, *block.raw(learner.columns, imputing)) for block in blocks)
+    for block, raw, faults in _one_ahead(decoded) if read_ahead else decoded:
+        yield block, _answers(learner, block, raw, faults, extras)
+
+
+def _one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = reader.submit(next, items, None)
+            yield item
+
+
+def _answers(
+    learner: Learner, block: Table, raw: Floats, faults: Faults, extras: Extras
+) -> pa.Table:
     valid = np.ones(len(block), bool)
     valid[list(faults)] = False
     ids: Any = block.ids()
@@ -45,7 +72,7 @@ def answer_block(learner: Learner, block: Table, extras: Extras) -> pa.Table:
         "status": pa.array(STATUSES).take(result.status_codes).take(places).fill_null(INVALID),
         "cause": pa.array(causes, pa.string()),
     }
-    if imputing:
+    if learner.options.missing == "impute":
         answers["imputed"] = pa.array(result.imputed).take(places)
     if extras.probabilities:
         for label, shares in zip(result.classes, result.probabilities.T, strict=True):

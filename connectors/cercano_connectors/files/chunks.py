@@ -6,7 +6,7 @@ import select
 import time
 from collections.abc import Iterator
 
-CHUNK_BYTES = 4 * 2**20
+CHUNK_BYTES = 2 * 2**20
 MAX_ROW_LENGTH = 4 * 2**20
 GATHER_SECONDS = 0.05  # rows of a pipe wait this long for company
 

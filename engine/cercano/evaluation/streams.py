@@ -60,7 +60,8 @@ def run_stream(
     due = ((known + min(feedback.delay, total)) // TEACH_EVERY + 1) * TEACH_EVERY
     known, due = known[due < total], due[due < total]
     checkpoints = np.unique(np.linspace(0, total, CHECKPOINTS + 1).astype(np.int64))[1:]
-    answers, sizes, events, start = [], [], [learner.stats().drift_events], 0
+    sizes: list[int] = []
+    answers, events, start = [], [learner.stats().drift_events], 0
     for end in np.union1d(checkpoints, due).tolist():
         result = learner.process(raw[start:end])
         answers.append((result.labels, result.confidence, result.status_codes))
