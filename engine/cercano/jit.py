@@ -14,3 +14,9 @@ def kernel(function: Function) -> Function:
     There is no `fastmath`: sums keep their order, so a row's result never depends on its batch.
     """
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """As `kernel`, for a loop over one row whose sum may be reordered, so that it becomes SIMD."""
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc"}}
+    return cast(Function, numba.njit(**options)(function))

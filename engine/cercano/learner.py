@@ -126,8 +126,8 @@ class Learner:
         if len(classes) > len(self._classes):
             self._recode(classes, np.arange(len(self._classes)))
         anchors = samples.labelled(one_hot(codes, len(classes)), anchor=True)
-        anchors = replace(anchors, vectors=self._scheme.brought_forward(samples))
-        votes = self._scheme.answer(anchors.vectors)
+        anchors = replace(anchors, vectors=self._scheme.brought_forward(samples, codes))
+        votes = self._scheme.answer(self._scheme.brought_forward(samples))
         fresh = np.ones(len(anchors), bool)
         fresh[~imputed], superseded = fresh_labels(anchors[~imputed], self._knowledge.held)
         if (learned := fresh & ~imputed).any():
@@ -167,11 +167,15 @@ class Learner:
         if erased.any() or label is not None:
             self._knowledge.replace(held[~erased])  # under a new index, whose centres hold no trace
             self._recode(classes, codes)
+            self._scheme.recode(codes)
         return int(erased.sum())
 
     def rename(self, old: Label, new: Label) -> None:
         """Rename a class, or merge it into another. `teach` goes on knowing the old name."""
-        self._recode(*self._classes.renamed(old, new))
+        classes, codes = self._classes.renamed(old, new)
+        self._recode(classes, codes)
+        if len(classes) < len(codes):
+            self._scheme.recode(codes)
 
     def __len__(self) -> int:
         return len(self._knowledge)
@@ -255,6 +259,10 @@ class Learner:
             raise snapshot.ModelFormatError(f"the model is damaged: {error}") from error
         return learner
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Copies and worker processes get the learner in its stored form."""
+        return self.from_bytes, (self.to_bytes(),)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. A crash meanwhile leaves the old file whole."""
         draft = Path(f"{os.fspath(path)}.{os.getpid()}.part")
@@ -286,13 +294,14 @@ class Learner:
 
     def _answer(self, vectors: Vectors, imputed: Mask, explain: bool) -> Result:
         shares, codes, rejected, novel, *found = self._scheme.answer(vectors)
-        status = answers.statuses(shares, codes, rejected, novel, self._thresholds)
+        status = answers.statuses(shares, codes, rejected, novel, self._context.thresholds)
         behind = answers.describe(self._knowledge.held, self._classes, *found) if explain else None
         return Result(self.classes, shares, codes, status, imputed, behind)
 
     def _drop_pending(self, ids: set[str]) -> None:
         if ids:
             self._pending = [part[~part.having(ids)] for part in self._pending]
+            self._scheme.drop_samples(ids)
 
     def _recode(self, classes: Classes, codes: Indices) -> None:
         """Let class c become class codes[c] of `classes`, with its settings."""
@@ -310,13 +319,12 @@ class Learner:
         self._classes = classes
         self._knowledge.recode(codes, len(classes))
         self._set_options(options)
-        self._scheme.recode(codes)
         self._context.tally.movement += 1
 
     def _set_options(self, options: Options) -> None:
         names = [str(label) for label in self._classes.labels]
         thresholds = [options.class_thresholds.get(name, options.threshold) for name in names]
-        self._thresholds = np.array(thresholds, np.float32)
+        self._context.thresholds = np.array(thresholds, np.float32)
         self._context.options = options
         self._context.learning = options.learn & ~np.isin(names, options.frozen_classes)
 

@@ -8,7 +8,7 @@ MAX_CAPACITY = 10_000_000
 MAX_NEIGHBOURS = 100
 
 
-def _option(default: Any, explanation: str) -> Any:
+def option(default: Any, explanation: str) -> Any:
     return field(default=default, metadata={"help": explanation})
 
 
@@ -21,32 +21,32 @@ class Options:
     ValueError: threshold must be from 0 to 1, not 1.5
     """
 
-    metric: Literal["euclidean", "cosine"] = _option(
+    metric: Literal["euclidean", "cosine"] = option(
         "euclidean", "The distance between samples; cosine suits embeddings."
     )
-    capacity: int | None = _option(
+    capacity: int | None = option(
         None, "The most prototypes held. By default, the whole seed with room to learn."
     )
-    random_state: int = _option(0, "Seeds every random choice.")
-    k: int | None = _option(None, "Neighbours in a vote. By default, the scheme's own number.")
-    threshold: float = _option(0.6, "An answer is confident when its probability is above this.")
+    random_state: int = option(0, "Seeds every random choice.")
+    k: int | None = option(None, "Neighbours in a vote. By default, the scheme's own number.")
+    threshold: float = option(0.6, "An answer is confident when its probability is above this.")
     class_thresholds: Mapping[str, float] = field(
         default_factory=dict, metadata={"help": "Thresholds of single classes."}
     )
-    learn: bool = _option(True, "Learn from unlabelled samples. True labels are always learned.")
-    frozen_classes: tuple[str, ...] = _option(
+    learn: bool = option(True, "Learn from unlabelled samples. True labels are always learned.")
+    frozen_classes: tuple[str, ...] = option(
         (), "Classes that neither follow drift nor learn from unlabelled samples."
     )
-    scheme: str = _option("anchored", "The learning loop: the default, or one of the thesis.")
-    rule: str | None = _option(None, "Replaces the classification rule of a thesis scheme.")
-    editor: str | None = _option(None, "Replaces the editing method of a thesis scheme.")
-    condenser: str | None = _option(None, "Replaces the condensing method of a thesis scheme.")
-    space: str = _option("auto", "How features are scaled, selected or extracted.")
-    keep: int | None = _option(None, "The features that a selection or extraction keeps.")
-    clusters: int | None = _option(
+    scheme: str = option("anchored", "The learning loop: the default, or one of the thesis.")
+    rule: str | None = option(None, "Replaces the classification rule of a thesis scheme.")
+    editor: str | None = option(None, "Replaces the editing method of a thesis scheme.")
+    condenser: str | None = option(None, "Replaces the condensing method of a thesis scheme.")
+    space: str = option("auto", "How features are scaled, selected or extracted.")
+    keep: int | None = option(None, "The features that a selection or extraction keeps.")
+    clusters: int | None = option(
         None, "The clusters that selection without labels looks for. By default, the classes."
     )
-    missing: Literal["invalid", "impute"] = _option(
+    missing: Literal["invalid", "impute"] = option(
         "invalid", "Refuse a sample with a missing value, or answer it without learning from it."
     )
 
@@ -57,28 +57,28 @@ class Options:
         thresholds = {str(label): value for label, value in self.class_thresholds.items()}
         object.__setattr__(self, "frozen_classes", tuple(map(str, frozen)))
         object.__setattr__(self, "class_thresholds", thresholds)
-        _require_choice("metric", self.metric, ("euclidean", "cosine"))
-        _require_choice("missing", self.missing, ("invalid", "impute"))
-        _require_count("capacity", self.capacity, 2, MAX_CAPACITY)
-        _require_count("random_state", self.random_state, 0, 2**32 - 1)
-        _require_count("k", self.k, 1, MAX_NEIGHBOURS)
-        _require_count("keep", self.keep, 1, 2**31)
-        _require_count("clusters", self.clusters, 2, 1000)
-        _require_share("threshold", self.threshold)
+        require_choice("metric", self.metric, ("euclidean", "cosine"))
+        require_choice("missing", self.missing, ("invalid", "impute"))
+        require_count("capacity", self.capacity, 2, MAX_CAPACITY)
+        require_count("random_state", self.random_state, 0, 2**32 - 1)
+        require_count("k", self.k, 1, MAX_NEIGHBOURS)
+        require_count("keep", self.keep, 1, 2**31)
+        require_count("clusters", self.clusters, 2, 1000)
+        require_share("threshold", self.threshold)
         for label, threshold in self.class_thresholds.items():
-            _require_share(f"class_thresholds[{label!r}]", threshold)
+            require_share(f"class_thresholds[{label!r}]", threshold)
 
 
-def _require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise ValueError(f"{name} must be {' or '.join(choices)}, not {value!r}")
 
 
-def _require_count(name: str, value: int | None, least: int, most: int) -> None:
+def require_count(name: str, value: int | None, least: int, most: int) -> None:
     if value is not None and not (least <= value <= most and value == int(value)):
         raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
 
 
-def _require_share(name: str, value: float) -> None:
+def require_share(name: str, value: float) -> None:
     if not 0 <= value <= 1:
         raise ValueError(f"{name} must be from 0 to 1, not {value!r}")

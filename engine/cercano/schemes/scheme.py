@@ -53,7 +53,8 @@ class Context:
     options: Options
     capacity: int
     tally: Tally = field(default_factory=Tally)
-    learning: Mask = field(default_factory=lambda: np.ones(0, bool))  # of each class
+    learning: Mask = field(init=False)  # these two follow the options, class by class
+    thresholds: Floats = field(init=False)
 
 
 class Scheme(ABC):
@@ -86,9 +87,12 @@ class Scheme(ABC):
     def teach(self, anchors: Prototypes, expected: Memberships) -> None:
         """Take in true labels. `expected` is the base's vote on them beforehand."""
 
-    def brought_forward(self, samples: Samples) -> Vectors:
-        """Where samples from earlier in the stream would lie today."""
+    def brought_forward(self, samples: Samples, codes: Indices | None = None) -> Vectors:
+        """Where earlier samples would lie today; more surely so, given their classes."""
         return samples.vectors
+
+    def drop_samples(self, ids: set[str]) -> None:  # noqa: B027
+        """Let go of any samples with these ids that are kept outside the base."""
 
     def recode(self, codes: Indices) -> None:  # noqa: B027
         """The base has just lost prototypes, or class c has become codes[c] (-1: gone)."""

@@ -15,11 +15,16 @@ _TINY = 1e-30  # stands in for a distance of zero in a ratio
 
 
 def train_centres(vectors: Vectors, cells: int) -> Vectors:
-    """A few rounds of k-means on a sample. Centres are columns: (features, cells)."""
+    """Centres for the cells, from a few rounds of k-means on a sample."""
     sample = vectors[spread_rows(len(vectors), cells * _TRAINING_ROWS_PER_CELL)]
-    centres = np.ascontiguousarray(sample[spread_rows(len(sample), cells)].T)
-    for _ in range(_TRAINING_ROUNDS):
-        _recentre(centres, sample, home_cells(sample, centres))
+    return k_means(sample, spread_rows(len(sample), cells), _TRAINING_ROUNDS)
+
+
+def k_means(vectors: Vectors, starts: Indices, rounds: int) -> Vectors:
+    """Lloyd's rounds, from the rows `starts`. Centres are columns: (features, centres)."""
+    centres = np.ascontiguousarray(vectors[starts].T)
+    for _ in range(rounds):
+        _recentre(centres, vectors, home_cells(vectors, centres))
     return centres
 
 

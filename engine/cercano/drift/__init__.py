@@ -1,0 +1,1 @@
+"""Noticing that classes move, and following them without true labels."""

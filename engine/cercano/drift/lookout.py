@@ -1,0 +1,116 @@
+"""Telling drift from a mere change in how often each class arrives.
+
+Each sample goes to the nearest of the modes that the true labels placed. A mode *leans* when its
+samples keep falling on the side to which its recent ones fell, seen from the mean of all that it
+ever had. The lean is the recent mean of those signs: about 0 on a steady stream, whatever its
+shape or width, and 1 when the samples have moved away.
+
+An uneven mix makes modes lean too, as a class that stays away leaves its modes to strays from
+other classes. So the less steady the mix has been, the more lean it takes.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cercano.arrays import Floats, Vectors
+from cercano.drift.modes import Modes, precision_of, usual_square, weighted_square
+from cercano.jit import kernel
+
+_DIRECTION_RATE = 0.04  # each rate is one over the samples remembered
+_LEAN_RATE = 0.01
+_UNREST_RATE = 0.0005
+_CLASS_LEAN = 0.45  # of one class, under a steady mix; chance gives a deviation of 0.07
+_LEAN_PER_UNREST = 1.5
+_STREAM_LEAN = 0.6  # of the whole stream, under any mix
+_FAITHFUL = 0.8
+FAR = 4.0  # times the usual square: a sample beyond this belongs to no mode
+
+
+class Lookout(NamedTuple):
+    """Running means for each mode. `watch` changes them in place."""
+
+    counts: Floats
+    lifelong: Floats  # (modes, features): mean offset from the mode's centre
+    recent: Floats
+    leans: Floats
+    shares: Floats  # recent
+    gauges: Floats  # the unrest of the mix, and the largest lean of a class
+
+    @classmethod
+    def over(cls, modes: Modes) -> "Lookout":
+        one_each, offsets = np.zeros(len(modes.codes)), np.zeros(modes.centres.shape)
+        return cls(one_each, offsets, offsets.copy(), one_each.copy(), one_each.copy(), np.zeros(2))
+
+    @property
+    def lean(self) -> float:
+        return self.gauges[1]
+
+
+@kernel
+def watch(lookout: Lookout, modes: Modes, fidelity: float, vectors: Vectors) -> bool:
+    """Take in rows until they show drift. Returns whether they did."""
+    precision, width = precision_of(modes.variance), vectors.shape[1]
+    size_costs = width * np.log(modes.spreads)
+    by_class = np.empty((3, modes.codes.max() + 1))
+    share_rate, total = _LEAN_RATE / by_class.shape[1], lookout.counts.sum()
+    for row in range(len(vectors)):
+        nearest, least, square = 0, math.inf, math.inf
+        for mode in range(len(size_costs)):
+            here = weighted_square(vectors[row], modes.centres[mode], precision)
+            here /= modes.spreads[mode]
+            if here + size_costs[mode] < least:
+                nearest, least, square = mode, here + size_costs[mode], here
+        if square > FAR * usual_square(width):
+            continue
+        total += 1
+        rate = max(share_rate, 1 / total)
+        for mode in range(len(size_costs)):
+            lookout.shares[mode] += rate * ((mode == nearest) - lookout.shares[mode])
+        clip = min(1.0, math.sqrt(usual_square(width) / square))
+        _lean(lookout, nearest, vectors[row], modes.centres[nearest], precision, clip)
+        if total % 8 == 0 and _shows_drift(lookout, modes, fidelity, total, by_class):
+            return True
+    return False
+
+
+@kernel
+def _lean(
+    lookout: Lookout, mode: int, vector: Vectors, centre: Floats, precision: Floats, clip: float
+) -> None:
+    lookout.counts[mode] += 1
+    lifelong, recent = lookout.lifelong[mode], lookout.recent[mode]
+    lifelong_rate = 1 / lookout.counts[mode]
+    recent_rate = max(_DIRECTION_RATE, lifelong_rate)
+    side = 0.0
+    for at in range(len(centre)):
+        offset = (vector[at] - centre[at]) * clip
+        side += (offset - lifelong[at]) * (recent[at] - lifelong[at]) * precision[at]
+        recent[at] += recent_rate * (offset - recent[at])
+        lifelong[at] += lifelong_rate * (offset - lifelong[at])
+    lookout.leans[mode] += _LEAN_RATE * (np.sign(side) - lookout.leans[mode])
+
+
+@kernel
+def _shows_drift(
+    lookout: Lookout, modes: Modes, fidelity: float, total: float, by_class: Floats
+) -> bool:
+    recent, lifelong, leaning = by_class[0], by_class[1], by_class[2]
+    by_class.fill(0)
+    for mode, code in enumerate(modes.codes):
+        share, lifelong_share = lookout.shares[mode], lookout.counts[mode] / total
+        recent[code] += share
+        lifelong[code] += lifelong_share
+        leaning[code] += min(share, lifelong_share) * lookout.leans[mode]
+    class_lean = mix_change = 0.0
+    for code in range(len(recent)):
+        mix_change += abs(recent[code] - lifelong[code]) / 2
+        # A class with a sliver of the stream may hold nothing but strays.
+        weight = max(min(recent[code], lifelong[code]), 0.4 / len(recent))
+        class_lean = max(class_lean, leaning[code] / weight)
+    unrest = max(mix_change, lookout.gauges[0] * (1 - 8 * _UNREST_RATE))
+    lookout.gauges[0], lookout.gauges[1] = unrest, class_lean
+    if class_lean > _CLASS_LEAN + _LEAN_PER_UNREST * unrest and fidelity >= _FAITHFUL:
+        return True
+    return leaning.sum() > _STREAM_LEAN and fidelity >= _FAITHFUL

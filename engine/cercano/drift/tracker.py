@@ -1,0 +1,135 @@
+"""Following modes sample by sample: online EM, with a velocity for each mode.
+
+A sample pulls each mode in proportion to how likely it came from it. That likelihood leans on
+the classes of the last few samples as far as doing so has paid: so during a run of one class the
+modes of the others wait, and are not drawn to its strays.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cercano.arrays import Floats, Indices, Mask, Vectors
+from cercano.drift.lookout import FAR
+from cercano.drift.modes import Modes, precision_of, usual_square, weighted_square
+from cercano.jit import kernel
+
+# Each rate is one over the samples remembered.
+_FIRST_GAIN, _LEAST_GAIN, _MOST_GAIN = 0.05, 0.005, 0.2
+_GAIN_RATE = 0.02
+_SPREAD_RATE, _VARIANCE_RATE, _SHARE_RATE = 0.005, 0.001, 0.0003
+_RUN_RATE, _STICKINESS_RATE = 0.08, 0.02
+AXIS_RATE = 0.015
+_ACCELERATION, _FRICTION = 0.3, 0.1
+_LEAST_PULL = 0.01
+
+
+class Motion(NamedTuple):
+    """What following adds to each mode. `follow` changes it in place."""
+
+    shifts: Floats  # (modes, features): since the prototypes were last carried
+    velocities: Floats  # a sample
+    trends: Floats  # the recent mean offset of its samples
+    axes: Floats  # the offset of either half, were it cut in two
+    gains: Floats  # the share of an offset by which it moves
+    ages: Floats  # samples since it was made
+    run_shares: Floats  # of the last few samples
+    stickiness: Floats  # the same for all: how far run_shares foretell the next sample
+
+    @classmethod
+    def at_rest(cls, modes: Modes) -> "Motion":
+        shifts, velocities, trends, axes = np.zeros((4, *modes.centres.shape))
+        gains, ages, stickiness = (np.full(len(shifts), x) for x in (_FIRST_GAIN, 0.0, 0.1))
+        return cls(shifts, velocities, trends, axes, gains, ages, modes.shares.copy(), stickiness)
+
+    def select(self, rows: Indices) -> "Motion":
+        return Motion(*(column[rows] for column in self))
+
+
+@kernel
+def follow(modes: Modes, motion: Motion, free: Mask, vectors: Vectors) -> None:
+    """Move the modes of the `free` classes after the rows."""
+    squares, pulls = np.empty(len(modes.codes)), np.empty(len(modes.codes))
+    for row in range(len(vectors)):
+        precision = precision_of(modes.variance)
+        for mode in range(len(squares)):
+            square = weighted_square(vectors[row], modes.centres[mode], precision)
+            squares[mode] = square / modes.spreads[mode]
+        if squares.min() > FAR * usual_square(vectors.shape[1]):
+            continue
+        _weigh(modes, motion, squares, pulls)
+        for mode in range(len(squares)):
+            if not free[modes.codes[mode]]:
+                continue
+            if pulls[mode] > _LEAST_PULL:
+                _pull(modes, motion, mode, vectors[row], precision, squares[mode], pulls[mode])
+            _coast(modes, motion, mode)
+
+
+@kernel
+def _weigh(modes: Modes, motion: Motion, squares: Floats, pulls: Floats) -> None:
+    """Fill `pulls` with the chance that the sample came from each mode, and update the shares."""
+    sticky, usual, run = motion.stickiness[0], modes.shares, motion.run_shares
+    for mode in range(len(pulls)):
+        pulls[mode] = squares[mode] + len(modes.variance) * math.log(modes.spreads[mode])
+    least, total, by_run = pulls.min(), 0.0, 0.0
+    for mode in range(len(pulls)):
+        likelihood = math.exp((least - pulls[mode]) / 2)
+        pulls[mode] = likelihood * ((1 - sticky) * usual[mode] + sticky * run[mode])
+        total += pulls[mode]
+        by_run += likelihood * sticky * run[mode]
+    sticky = min(0.99, max(0.02, sticky + _STICKINESS_RATE * (by_run / total - sticky)))
+    for mode in range(len(pulls)):
+        pulls[mode] /= total
+        run[mode] += _RUN_RATE * (pulls[mode] - run[mode])
+        usual[mode] = max(1e-6, usual[mode] + _SHARE_RATE * (pulls[mode] - usual[mode]))
+        motion.stickiness[mode] = sticky
+
+
+@kernel
+def _pull(
+    modes: Modes,
+    motion: Motion,
+    mode: int,
+    vector: Vectors,
+    precision: Floats,
+    square: float,
+    pull: float,
+) -> None:
+    centre, trend, axis = modes.centres[mode], motion.trends[mode], motion.axes[mode]
+    spread = modes.spreads[mode]
+    clip = min(1.0, math.sqrt(usual_square(len(centre)) / square))
+    along_trend = trend_square = along_axis = 0.0
+    for at in range(len(centre)):
+        weighted = (vector[at] - centre[at]) * clip * precision[at]
+        along_trend += weighted * trend[at]
+        along_axis += weighted * axis[at]
+        trend_square += trend[at] ** 2 * precision[at]
+    # Offsets that keep their direction mean that the mode lags; those that alternate, that it jitters.
+    lag = along_trend / math.sqrt(trend_square * spread + 1e-9)
+    gain = motion.gains[mode] * math.exp(_GAIN_RATE * pull * lag)
+    gain = motion.gains[mode] = min(_MOST_GAIN, max(_LEAST_GAIN, gain))
+    step, side = gain * pull, 1.0 if along_axis >= 0 else -1.0
+    push = _ACCELERATION * step * gain * modes.shares[mode]
+    for at in range(len(centre)):
+        offset = (vector[at] - centre[at]) * clip
+        centre[at] += step * offset
+        motion.shifts[mode, at] += step * offset
+        motion.velocities[mode, at] += push * offset
+        trend[at] += step * (offset - trend[at])
+        axis[at] += AXIS_RATE * pull * (side * offset - axis[at])
+        variance = modes.variance[at]
+        modes.variance[at] += _VARIANCE_RATE * pull * (offset**2 / spread + 1e-9 - variance)
+    wanted = spread * square * clip**2 / len(centre)
+    modes.spreads[mode] = max(1e-3, spread + _SPREAD_RATE * pull * (wanted - spread))
+    motion.ages[mode] += pull
+
+
+@kernel
+def _coast(modes: Modes, motion: Motion, mode: int) -> None:
+    slowing = 1 - _FRICTION * motion.gains[mode] * modes.shares[mode]
+    for at, velocity in enumerate(motion.velocities[mode]):
+        modes.centres[mode, at] += velocity
+        motion.shifts[mode, at] += velocity
+        motion.velocities[mode, at] = velocity * slowing

@@ -1,0 +1,46 @@
+"""How far each mode had travelled at earlier points of the stream."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cercano.arrays import Floats, Indices
+
+_MOST_MARKS = 96
+_SPACING = 100  # samples between marks, at the least
+
+
+@dataclass
+class Trail:
+    """Marks in stream order. The older they are, the further apart they are kept."""
+
+    times: Indices
+    travels: Floats  # (marks, modes, features); the last mark is where the prototypes are now
+
+    @classmethod
+    def starting(cls, time: int, shape: tuple[int, ...]) -> "Trail":
+        return cls(np.array([time]), np.zeros((1, *shape), np.float32))
+
+    def extend(self, time: int, shifts: Floats) -> None:
+        """Record that by `time` the modes have moved by `shifts` more."""
+        if len(self.times) > 2 and self.times[-1] - self.times[-2] < _SPACING:
+            self.times[-1] = time
+            self.travels[-1] += shifts
+            return
+        kept = np.arange(len(self.times))
+        if len(kept) == _MOST_MARKS:
+            gaps_left = (self.times[2:] - self.times[:-2]) / (time - self.times[1:-1] + 1)
+            kept = kept[kept != 1 + gaps_left.argmin()]
+        kept = np.append(kept, kept[-1])
+        self.times, self.travels = self.times[kept], self.travels[kept]
+        self.times[-1] = time
+        self.travels[-1] += shifts
+
+    def since(self, time: int) -> Floats:
+        """Each mode's shift from `time` until now."""
+        place = np.interp(time, self.times, np.arange(len(self.times)))
+        before, after = self.travels[int(place)], self.travels[int(np.ceil(place))]
+        return self.travels[-1] - (before + (place % 1) * (after - before))
+
+    def select(self, modes: Indices) -> "Trail":
+        return Trail(self.times, self.travels[:, modes])
