@@ -1,12 +1,12 @@
 """True labels, as feedback records carry them."""
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from cercano.arrays import Floats, Label, SampleId
-from cercano_connectors.formats.faults import Unreadable, shown
+from cercano.classes import label_fault
+from cercano_connectors.formats.faults import Unreadable
 from cercano_connectors.formats.fields import require_short
 from cercano_connectors.formats.source import Source
 
@@ -24,10 +24,8 @@ class TrueLabel(NamedTuple):
 
 def check_label(label: Any) -> Label:
     """The label, if it can name a class in an answer. Raises ValueError otherwise."""
-    if label is None or (isinstance(label, str) and not label.strip()):
-        raise Unreadable("bad_label", "the record has no 'label'")
-    if not (isinstance(label, str | int) or (isinstance(label, float) and math.isfinite(label))):
-        raise Unreadable("bad_label", f"a label is text or a number, not {shown(label)}")
+    if why := label_fault(label):
+        raise Unreadable("bad_label", why)
     require_short(label, "bad_label")
     return label
 
