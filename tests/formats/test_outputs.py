@@ -91,7 +91,7 @@ def test_each_record_gets_its_own_answer_or_none():
 
 
 def test_a_batch_with_no_good_sample_needs_no_result():
-    answers = encode(Decoder(ONE_COLUMN).samples([b"[1]", b""]), None, 2)
+    answers = encode(Decoder(ONE_COLUMN).samples([b"[{}]", b""]), None, 2)
     assert json.loads(answers[0])[0]["status"] == "invalid"
     assert answers[1] is None
 

@@ -61,6 +61,18 @@ def test_nested_names_booleans_and_categories(sample, row):
     assert Decoder(MIXED).samples([json.dumps(sample).encode()]).raw.tolist() == [row]
 
 
+def test_a_record_gives_the_row_that_a_table_gives():
+    table = {
+        "motor.temp": [1.5, None, -3, 4, 5],
+        "on": [True, "NO", None, 1, " yes"],
+        "site": ["NORTH", 3.0, " ", "east", None],
+    }
+    rows = zip(*table.values(), strict=True)
+    values = [json.dumps(dict(zip(table, row, strict=True))).encode() for row in rows]
+    raw = Decoder(MIXED, allow_missing=True).samples(values).raw
+    np.testing.assert_array_equal(raw, MIXED.encode(table))
+
+
 def test_columns_named_after_the_vector_field():
     decoder = Decoder(Columns((Column("features.0"), Column("features.1"))))
     values = [b'{"features": [5, 6]}', b'{"features": {"0": 5, "1": 6}}']
@@ -80,6 +92,8 @@ BAD_RECORDS = [
     (with_extra(b'"%b"' % (b"x" * limits.MAX_INPUT_BYTES)), "too_large", "8,388,608"),
     (b"[%b]" % b",".join([GOOD] * 1001), "too_many_samples", "1,001"),
     (b"42", "not_an_object", "42"),
+    (b"[21.5, 900]", "not_an_object", '{"features": [...]}'),
+    (b"[[NaN, 900]]", "not_an_object", "no object"),
     (b"null", "not_an_object", "None"),
     (b'{"temp": 1}', "missing_feature", "'rpm'"),
     (b'{"temp": 1, "rpm": null}', "missing_feature", "'rpm'"),
@@ -128,6 +142,7 @@ def test_an_id_comes_back_as_sent(identity):
 def test_a_bad_sample_in_an_array_keeps_its_place():
     array = b'[{"id": 1, "temp": NaN, "rpm": 2}, 5, {"id": 3, "features": [3, 4]}]'
     samples = Decoder(NUMBERS).samples([b"[]", array, GOOD])
+    assert Decoder(NUMBERS).samples([b"[\n 5,\n %b\n]" % GOOD]).indices.tolist() == [1]
     assert samples.arrays == {0: 0, 1: 3}
     assert [(bad.record, bad.index, bad.id, bad.fault.cause) for bad in samples.invalid] == [
         (1, 0, 1, "not_a_number"),

@@ -43,7 +43,7 @@ def unpack(
         if read_avro := registry.avro_reader(schema_id):
             return _from_avro(read_avro(payload))
     text = _checked_text(payload)
-    return _elements(text) if text.startswith(b"[") else text
+    return _with_a_sample(_elements(text)) if text.startswith(b"[") else text
 
 
 def as_object(document: Document) -> dict[str, Any]:
@@ -71,11 +71,23 @@ def _elements(text: bytes) -> list[Document]:
     return [bytes(element) for element in _within_count(elements)]
 
 
-def _from_avro(content: Any) -> Any:
-    """Bare bytes become a bytearray, lest they pass for checked JSON."""
+def _from_avro(content: Any) -> Document | list[Document]:
     if isinstance(content, list):
-        return [bytearray(one) if isinstance(one, bytes) else one for one in _within_count(content)]
-    return bytearray(content) if isinstance(content, bytes) else content
+        return _with_a_sample([_from_avro_item(item) for item in _within_count(content)])
+    return _from_avro_item(content)
+
+
+def _from_avro_item(item: Any) -> Document:
+    """Bare bytes become a bytearray, lest they pass for checked JSON."""
+    return bytearray(item) if isinstance(item, bytes) else item
+
+
+def _with_a_sample(documents: list[Document]) -> list[Document]:
+    """A bare vector is one mistake, not as many bad samples as it has numbers."""
+    starts = (one[:1] == b"{" if isinstance(one, bytes) else type(one) is dict for one in documents)
+    if documents and not any(starts):
+        raise Unreadable("not_an_object", 'an array with no object; send {"features": [...]}')
+    return documents
 
 
 def _within_count(content: Any) -> Any:

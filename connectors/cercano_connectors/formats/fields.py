@@ -12,7 +12,7 @@ import msgspec
 
 from cercano.arrays import SampleId
 from cercano.space.cells import BOOLEAN_WORDS, as_text
-from cercano.space.columns import UNSEEN, Column, Columns
+from cercano.space.columns import Column, Columns
 from cercano_connectors.formats.faults import Cause, Unreadable, shown
 from cercano_connectors.formats.limits import MAX_NAME_BYTES
 
@@ -98,9 +98,7 @@ def read_cell(column: Column, cell: Any) -> float:
         if isinstance(cell, str) and (word := cell.strip().lower()) in BOOLEAN_WORDS:
             return BOOLEAN_WORDS[word]
     if column.kind == "category" and not isinstance(cell, list | dict):
-        if (level := as_text(cell)) is None:
-            return math.nan
-        return column.levels.index(level) if level in column.levels else UNSEEN
+        return column.code(level) if (level := as_text(cell)) else math.nan
     raise Unreadable("wrong_type", f"{column.name!r} needs a {column.kind}, not {shown(cell)}")
 
 

@@ -113,7 +113,7 @@ def _shape(fields: Fields, members: list[Member], row_of: Callable[[Any], Row]) 
 def _packer(fields: Fields) -> Callable[..., Row]:
     """Packs typed cells to a row, looking up the code of each category."""
     categories = [
-        (place, column, {level: code for code, level in enumerate(column.levels)})
+        (place, column, {level: read_cell(column, level) for level in column.levels})
         for place, column in enumerate(fields.columns.used)
         if column.kind == "category"
     ]
