@@ -29,8 +29,8 @@ from sklearn.preprocessing import StandardScaler
 seed, stream = (pd.read_csv(path, engine="pyarrow") for path in sys.argv[1:3])
 model = make_pipeline(StandardScaler(), KNeighborsClassifier(3, weights="distance", n_jobs=-1))
 shares = model.fit(seed.drop(columns="label"), seed["label"]).predict_proba(stream)
-answers = {"label": model.classes_[shares.argmax(axis=1)], "confidence": shares.max(axis=1).round(4)}
-pd.DataFrame(answers).to_csv(sys.argv[3], index=False)
+labels, confidence = model.classes_[shares.argmax(axis=1)], shares.max(axis=1).round(4)
+pd.DataFrame({"label": labels, "confidence": confidence}).to_csv(sys.argv[3], index=False)
 """
 
 

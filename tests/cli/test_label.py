@@ -104,10 +104,10 @@ def test_a_bad_row_keeps_its_place_and_is_not_learned(capsys):
 def test_a_bad_json_line_keeps_its_place():
     good = '{"id": 1, "temp": 9, "site": "north"}'
     bad = ['{"temp": ', "[1]", '{"id": "b"}', '{"temp": true}', '{"a":' * 5000, '{"temp": NaN}']
-    Path("stream.jsonl").write_text("\n".join([good, *bad, good]))
+    Path("stream.jsonl").write_text("\n".join(["cut short}", good, *bad, good]))
     answers = label("stream.jsonl")
-    assert answers.label.tolist() == ["worn", *[""] * len(bad), "worn"]
-    assert answers.cause[1:-1].all()
+    assert answers.label.tolist() == ["", "worn", *[""] * len(bad), "worn"]
+    assert answers.cause[2:-1].all()
 
 
 def test_a_missing_value_can_be_imputed():

@@ -106,7 +106,7 @@ def _text_blocks(
     texts = itertools.chain([first], texts)
     if re.match(r"\s*\[\s*\{", first):
         raise ValueError(f"{source} is one JSON array; put each object on a line: jq -c '.[]'")
-    if re.match(r"\s*\{", first):
+    if re.match(r'\s*(\{|.*\n\s*\{\s*")', first):  # its first line may be the broken one
         return read_json_lines(texts, source, layout)
     return read_delimited(texts, source, layout, expected)
 

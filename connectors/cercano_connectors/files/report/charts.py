@@ -62,7 +62,7 @@ def tradeoff(comparison: Comparison, precision: float) -> str:
         threshold, coverage = reached
         found = curve.accuracy[curve.thresholds == threshold]
         axes.plot(coverage, found, "o", color=ORANGE, label=f"threshold {threshold:g}")
-        axes.legend(loc="lower left", frameon=False)
+        axes.legend(loc="upper right", frameon=False)
     axes.set_xlim(0, 1.02)
     return _svg(axes.figure)
 

@@ -36,7 +36,10 @@ def verdict(comparison: Comparison, precision: float) -> list[str]:
     goal = f"{100 * precision:g}% precision"
     if reached := comparison.tradeoff.reaching(precision):
         threshold, coverage = reached
-        return [*sentences, f"--threshold {threshold:g} gives {goal}, on {coverage:.1%} of rows."]
+        return [
+            *sentences,
+            f"A threshold of {threshold:g} gives {goal}, on {coverage:.1%} of rows.",
+        ]
     return [*sentences, f"No threshold gives {goal}."]
 
 
