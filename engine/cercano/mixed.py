@@ -1,6 +1,5 @@
 """Rows of which some have a label and the rest have None, as the adapters receive them."""
 
-import copyreg
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,7 +34,3 @@ def learn(learner: Learner, raw: Floats, labels: Labels) -> None:
 def _split(labels: Labels) -> tuple[Mask, list[Label]]:
     known = np.array([label is not None for label in labels], bool)
     return known, [label for label in labels if label is not None]
-
-
-# Both libraries copy and pickle estimators, and a FAISS index cannot be pickled as it is.
-copyreg.pickle(Learner, lambda learner: (Learner.from_bytes, (learner.to_bytes(),)))

@@ -6,10 +6,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any, TypeVar, get_args, get_type_hints
 
-from cercano.options import MAX_NEIGHBOURS
-from cercano.options import option as option
-from cercano.options import require_count as require_count
-from cercano.options import require_share as require_share
+from cercano.options import MAX_NEIGHBOURS, option, require_count, require_share
 
 Entry = TypeVar("Entry")
 

@@ -101,6 +101,15 @@ def test_a_moved_or_relabelled_prototype_is_no_anchor():
     held = learner.prototypes()
     assert not held.anchor.any()
     assert set(held.ids) == {None}
+    assert learner.nearest_anchors(STREAM[:2]).labels.shape == (2, 0)
+
+
+@pytest.mark.parametrize("name", ["general", "algorithm-iii"])
+def test_a_class_is_admitted_by_its_own_threshold(name):
+    learner = start(scheme=name, class_thresholds={"1": 1.0})
+    learner.process(STREAM[:100])
+    admitted = learner.stats().self_labelled
+    assert admitted[1] == 0 < min(admitted[0], admitted[2])
 
 
 def test_a_frozen_class_neither_gains_nor_loses():

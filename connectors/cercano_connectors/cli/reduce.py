@@ -52,12 +52,14 @@ def reduce(
 ) -> None:
     """Edit or condense a labelled table. The rows that stay keep all their columns.
 
-    Editors drop the rows that their neighbours contradict: wilson, wilsoncn, gabriel and
-    relative, each also with -prob or -prob-shares, and then with -repeated or -relabel;
-    holdout, cross-validation, multiedit and multiedit-cv.
+    Editors drop the rows that their neighbours contradict:
+      wilson, wilsoncn, gabriel, relative
+      each of those with -prob or -prob-shares, then -repeated or -relabel
+      holdout, cross-validation, multiedit, multiedit-cv
 
-    Condensers keep a few rows that stand for the rest: dens-r, dens-k, dens-k2, hart, rnn, mss,
-    ib2, ib3, icf, drop1 to drop5 and random; or make such rows up: chen, lvq1, olvq1, lvq2.1, lvq3.
+    Condensers keep, or make up, a few rows that stand for the rest:
+      dens-r, dens-k, dens-k2, hart, rnn, mss, ib2, ib3, icf, drop1 to drop5
+      chen, lvq1, olvq1, lvq2.1, lvq3, random
     """
     chains = split_commas(method or [])
     if not (chains or compare):

@@ -1,10 +1,9 @@
-"""Stochastic Wilson editing on bare arrays, for callers that run it on every batch."""
+"""The test of stochastic Wilson editing, for a caller that already holds the votes."""
 
 import numpy as np
 
-from cercano.arrays import Distances, Indices, Mask, Memberships
+from cercano.arrays import Indices, Mask, Memberships
 from cercano.rules.rejects import TIE
-from cercano.rules.vote import inverse_distance, vote
 
 
 def upheld(estimates: Memberships, codes: Indices, threshold: float = 0.0) -> Mask:
@@ -15,19 +14,3 @@ def upheld(estimates: Memberships, codes: Indices, threshold: float = 0.0) -> Ma
     """
     own = estimates[np.arange(len(codes)), codes]
     return (own >= estimates.max(axis=1) - TIE) & (own > threshold + TIE)
-
-
-def judge(
-    distances: Distances,
-    indices: Indices,
-    memberships: Memberships,
-    codes: Indices,
-    epsilon: float,
-    threshold: float = 0.0,
-) -> Mask:
-    """Mark the rows, of classes `codes`, that the stochastic vote of their neighbours upholds.
-
-    `indices` point into `memberships`, and must leave out each row itself.
-    """
-    estimates = vote(inverse_distance(distances, epsilon), indices, memberships)
-    return upheld(estimates, codes, threshold)

@@ -53,7 +53,7 @@ class Thesis(Scheme):
         rule, self._rule_parameters = parse(self._recipe.rule)
         self._rule = look_up(rule, RULES, "rule")
         self._epsilon, self._watched = 1.0, 0
-        self._rule_tuning()
+        Tuning(**(self._shared() | self._rule_parameters))  # refuses a wrong parameter now
         width = context.knowledge.held.vectors.shape[1]
         reducers = map(self._reducer, filter(None, (self._recipe.editor, self._recipe.condenser)))
         limit = min(self._rule.most_rows(width), *(each.most_rows(width) for each in reducers))
@@ -189,7 +189,9 @@ class Thesis(Scheme):
     def _thresholds(self, part: str) -> dict[str, Any]:
         if self._recipe.rejects != part:
             return {}
-        return {"threshold": self.context.options.threshold}
+        usual, each = self.context.options.threshold, self.context.thresholds
+        own = {str(code): float(each[code]) for code in np.flatnonzero(each != usual)}
+        return {"threshold": usual, "class_thresholds": own}
 
 
 def _examples(held: Prototypes) -> Examples:
