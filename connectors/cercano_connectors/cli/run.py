@@ -1,0 +1,29 @@
+"""`cercano run`: the daemon."""
+
+import logging
+
+import typer
+
+from cercano_connectors.cli.kafka_flags import configured
+from cercano_connectors.service.configuration import Configuration
+from cercano_connectors.service.logs import start_logging
+
+
+@configured(Daemon=None, Kafka=None, Learning=None, Tables=None)
+def run(*, configuration: Configuration) -> None:
+    """Label a Kafka topic, and keep learning from it.
+
+    Answers go to NAME.labels, exactly once. Start the same command again to share the work.
+    """
+    settings = configuration.validated().settings
+
+    from cercano_connectors.service.process import run_daemon
+
+    start_logging(settings)
+    try:
+        run_daemon(configuration)
+    except (ValueError, OSError) as error:
+        if settings.log_format != "json":
+            raise
+        logging.getLogger(__name__).error("%s", error)
+        raise typer.Exit(1) from None

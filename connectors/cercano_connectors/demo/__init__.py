@@ -1,0 +1,1 @@
+"""A drifting stream, and the daemon at work on it."""

@@ -1,0 +1,98 @@
+"""A drifting stream to try the daemon on, with a tally of how it and a frozen classifier fare."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from cercano.arrays import Floats, Indices
+from cercano.learner import Learner
+from cercano_connectors.log import Log, Parcel, Place, Run
+from cercano_connectors.service.topics import Places
+
+CLASSES = np.array(["idle", "cutting", "drilling", "polishing"])
+FEATURES = ("vibration", "temperature")
+RATE = 2000  # samples a second
+TRUE_LABEL_EVERY = 200
+SEED_ROWS = 60
+
+_SAMPLES_A_TURN = 60_000
+
+
+class DriftingMachines:
+    """Four kinds of work, whose readings circle so that each comes to lie where another was."""
+
+    def __init__(self) -> None:
+        self.made = 0
+        self._generator = np.random.default_rng(0)
+
+    def seed(self) -> dict[str, Any]:
+        codes = np.arange(SEED_ROWS) % len(CLASSES)
+        readings = self._readings(codes, np.zeros(SEED_ROWS))
+        return {**dict(zip(FEATURES, readings.T, strict=True)), "label": CLASSES[codes].tolist()}
+
+    def take(self, count: int) -> tuple[Floats, list[str]]:
+        codes = self._generator.integers(len(CLASSES), size=count)
+        turns = (self.made + np.arange(count)) / _SAMPLES_A_TURN
+        self.made += count
+        return self._readings(codes, turns), CLASSES[codes].tolist()
+
+    def _readings(self, codes: Indices, turns: Floats) -> Floats:
+        angles = 2 * np.pi * (codes / len(CLASSES) + turns)
+        points = np.c_[np.cos(angles), np.sin(angles)]
+        points += self._generator.normal(0, 0.22, points.shape)
+        return np.round(points * [2, 15] + [5, 60], 2)
+
+
+def seed_learner(seed: dict[str, Any]) -> Learner:
+    return Learner.from_seed({name: seed[name] for name in FEATURES}, seed["label"])
+
+
+@dataclass
+class Tally:
+    answered: int = 0
+    right: int = 0
+    frozen_right: int = 0
+
+
+class Feeder:
+    """Writes the stream and a few true labels, and scores the answers as they come back."""
+
+    def __init__(self, log: Log, name: str, is_scoring: bool) -> None:
+        self.machines = DriftingMachines()
+        self.seed = self.machines.seed()
+        self.tally = Tally()
+        self.samples, self._feedback = Place(f"{name}.samples"), Places(name).feedback
+        self._log, self._is_scoring = log, is_scoring
+        self._frozen = seed_learner(self.seed)
+        self._awaited: dict[str, tuple[str, str]] = {}  # by id: the truth, and the frozen guess
+
+    def catch_up(self, seconds: float) -> None:
+        """Write what is due by now, but never run far ahead of the answers."""
+        count = min(int(seconds * RATE) - self.machines.made, RATE // 2)
+        if count > 0 and len(self._awaited) < 2 * RATE:
+            self.feed(count)
+
+    def feed(self, count: int) -> None:
+        first = self.machines.made
+        readings, truths = self.machines.take(count)
+        samples = [
+            {"id": f"m{number}", **dict(zip(FEATURES, row, strict=True))}
+            for number, row in enumerate(readings.tolist(), first)
+        ]
+        self._log.write(Parcel(self.samples, list(map(msgspec.json.encode, samples))))
+        taught = range(-first % TRUE_LABEL_EVERY, count, TRUE_LABEL_EVERY)
+        labels = [samples[row] | {"label": truths[row], "random": True} for row in taught]
+        if labels:
+            self._log.write(Parcel(self._feedback, list(map(msgspec.json.encode, labels))))
+        if self._is_scoring:
+            pairs = zip(truths, self._frozen.classify(readings).labels.tolist(), strict=True)
+            self._awaited.update(zip((str(each["id"]) for each in samples), pairs, strict=True))
+
+    def score(self, answers: Run) -> None:
+        for answer in map(msgspec.json.decode, filter(None, answers.values)):
+            truth, frozen = self._awaited.pop(answer["id"])
+            self.tally.answered += 1
+            self.tally.right += answer["label"] == truth
+            self.tally.frozen_right += frozen == truth

@@ -1,0 +1,19 @@
+"""Fields of the dataclasses from which flags, files, variables and the manual all derive."""
+
+from dataclasses import field
+from pathlib import Path
+from typing import Any
+
+
+def setting(default: Any, explanation: str) -> Any:
+    return field(default=default, metadata={"help": explanation})
+
+
+def secret(explanation: str) -> Any:
+    """A setting that is never printed, and has no flag: any user of a machine can see flags."""
+    return field(default=None, repr=False, metadata={"help": explanation})
+
+
+def reveal(value: str | None, file: Path | None) -> str | None:
+    """A secret from its file, which is read anew each time, or else the value itself."""
+    return file.read_text(encoding="utf-8").rstrip("\r\n") if file else value

@@ -1,0 +1,57 @@
+"""Kafka behind one narrow interface: on kafka-python, on confluent-kafka, and in memory."""
+
+import logging
+from importlib.util import find_spec
+
+from cercano_connectors.log.clock import Clock
+from cercano_connectors.log.connection import Connection
+from cercano_connectors.log.interface import (
+    AccessError,
+    Bounds,
+    Generation,
+    Log,
+    LogError,
+    Member,
+    Reader,
+    Topic,
+    Transactor,
+)
+from cercano_connectors.log.records import Headers, Parcel, Place, Run
+from cercano_connectors.log.scanner import Scanner
+
+__all__ = [
+    "AccessError",
+    "Bounds",
+    "Clock",
+    "Connection",
+    "Generation",
+    "Headers",
+    "Log",
+    "LogError",
+    "Member",
+    "Parcel",
+    "Place",
+    "Reader",
+    "Run",
+    "Scanner",
+    "Topic",
+    "Transactor",
+    "connect",
+]
+
+# The clients log each retry. What comes of the retries is raised, and said once.
+logging.getLogger("kafka").addHandler(logging.NullHandler())
+
+
+def connect(connection: Connection) -> Log:
+    """Reach the cluster, or raise a `LogError` that says why not."""
+    has_confluent = find_spec("confluent_kafka") is not None
+    if connection.client == "confluent-kafka" and not has_confluent:
+        raise ValueError("confluent-kafka is not installed: pip install 'cercano[fast]'")
+    if has_confluent and connection.client != "kafka-python":
+        from cercano_connectors.log.confluent import ConfluentLog
+
+        return ConfluentLog(connection)
+    from cercano_connectors.log.kafka_python import KafkaPythonLog
+
+    return KafkaPythonLog(connection)

@@ -1,0 +1,125 @@
+"""Topics and their offsets, and the making of the other clients."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    NewTopic,
+    OffsetSpec,
+)
+
+from cercano_connectors.log.confluent.client import client_config, translated
+from cercano_connectors.log.confluent.consumers import ConfluentMember, ConfluentReader
+from cercano_connectors.log.confluent.producers import ConfluentTransactor, Producer
+from cercano_connectors.log.connection import Connection
+from cercano_connectors.log.interface import (
+    DEADLINE,
+    Bounds,
+    LogError,
+    Member,
+    Reader,
+    Topic,
+    Transactor,
+    connection_error,
+)
+from cercano_connectors.log.oauth import fetch_token
+from cercano_connectors.log.records import Parcel, Place
+
+
+class ConfluentLog:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._producer: Producer | None = None
+        if connection.sasl_mechanism == "OAUTHBEARER":
+            fetch_token(connection)  # within the client's callback, a failure would lose its cause
+        self._admin: Any = self._connect()
+
+    def _connect(self) -> AdminClient:
+        """librdkafka tries for ever, and tells the cause of a failure only to a callback."""
+        causes: list[KafkaError] = []
+
+        def note(error: KafkaError) -> None:
+            if error.code() != KafkaError._ALL_BROKERS_DOWN:
+                causes[:] = [error]
+
+        config = client_config(self._connection)
+        config["error_cb"] = note
+        with translated("start a client"):
+            admin = AdminClient(config)
+        cause, is_refusal, deadline = "no answer", False, time.monotonic() + DEADLINE / 2
+        while not is_refusal and time.monotonic() < deadline:
+            if admin.describe_cluster(request_timeout=1).exception() is None:
+                return admin
+            admin.poll(0)
+            for error in causes:
+                cause = error.str()
+                is_refusal = error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL)
+        raise connection_error(self._connection.bootstrap, cause, is_refusal=is_refusal)
+
+    def describe(self, topic: str) -> Topic | None:
+        if not (partitions := self.count_partitions(topic)):
+            return None
+        resource = ConfigResource("topic", topic)
+        with translated(f"see the configuration of {topic}"):
+            found = self._admin.describe_configs([resource], request_timeout=DEADLINE)
+            entries = found[resource].result()
+        return Topic(partitions, {name: entry.value for name, entry in entries.items()})
+
+    def count_partitions(self, topic: str) -> int:
+        with translated(f"describe the topic {topic}"):
+            found = self._admin.list_topics(topic, DEADLINE).topics[topic]
+            if found.error and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                raise KafkaException(found.error)
+        return len(found.partitions)
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+        new = NewTopic(topic, partitions, config=dict(config))
+        with translated(f"create the topic {topic}"):
+            error = self._admin.create_topics([new], request_timeout=DEADLINE)[topic].exception()
+            if error and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise error
+
+    def bounds(self, places: Collection[Place]) -> dict[Place, Bounds]:
+        starts = self._offsets(places, OffsetSpec.earliest())
+        ends = self._offsets(places, OffsetSpec.latest())
+        return {place: Bounds(starts[place], ends[place]) for place in places}
+
+    def offset_at(self, place: Place, timestamp: int) -> int | None:
+        offset = self._offsets([place], OffsetSpec.for_timestamp(timestamp))[place]
+        return offset if offset >= 0 else None
+
+    def _offsets(self, places: Collection[Place], which: Any) -> dict[Place, int]:
+        with translated("list offsets"):
+            self._admin.poll(0)  # nothing else drains its queue of errors and log lines
+            found = self._admin.list_offsets(
+                {TopicPartition(*place): which for place in places},
+                isolation_level=IsolationLevel.READ_UNCOMMITTED,
+                request_timeout=DEADLINE,
+            )
+            return {Place(at.topic, at.partition): got.result().offset for at, got in found.items()}
+
+    def write(self, parcel: Parcel) -> int:
+        self._producer = self._producer or Producer(client_config(self._connection))
+        try:
+            return min(self._producer.deliver([parcel]))
+        except LogError:
+            self.close()
+            raise
+
+    def reader(self, group: str, wait: float) -> Reader:
+        return ConfluentReader(client_config(self._connection), group, wait)
+
+    def join(self, group: str, topics: Sequence[str]) -> Member:
+        return ConfluentMember(client_config(self._connection), group, topics)
+
+    def transactor(self, identity: str) -> Transactor:
+        return ConfluentTransactor(client_config(self._connection), identity)
+
+    def close(self) -> None:
+        if self._producer is not None:
+            self._producer.close()
+        self._producer = None

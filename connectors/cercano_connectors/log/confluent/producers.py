@@ -1,0 +1,90 @@
+"""Writing, inside transactions and outside."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import confluent_kafka
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+
+from cercano_connectors.log.confluent.client import translated
+from cercano_connectors.log.interface import (
+    DEADLINE,
+    MAX_BATCH_BYTES,
+    TRANSACTION_TIMEOUT,
+    Generation,
+    LogError,
+)
+from cercano_connectors.log.records import Parcel, Place
+
+_CONFIG = {
+    "enable.idempotence": True,
+    "message.timeout.ms": int(DEADLINE * 1000),
+    "message.max.bytes": MAX_BATCH_BYTES,
+    "batch.size": MAX_BATCH_BYTES // 2,
+    "linger.ms": 100,
+    # The caller bounds each write, and waits for it before the next.
+    "queue.buffering.max.messages": 0,
+    "queue.buffering.max.kbytes": 2**31 - 1,
+}
+
+
+class Producer:
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        reports: list[tuple[Any, Any]] = []
+        self._reports = reports
+        own = {"on_delivery": lambda error, message: reports.append((error, message.offset()))}
+        with translated("start a producer"):
+            self._producer: Any = confluent_kafka.Producer({**config, **_CONFIG, **own})
+
+    def deliver(self, parcels: Sequence[Parcel]) -> list[int]:
+        """Block until the broker has every record, and give the offsets that it reported."""
+        produce = self._producer.produce
+        self._reports.clear()
+        with translated("write to " + ", ".join({parcel.place.topic for parcel in parcels})):
+            for parcel in parcels:
+                topic, partition = parcel.place
+                for key, value, headers in parcel.rows():
+                    produce(topic, value, key, partition, headers=headers)
+            if self._producer.flush(DEADLINE):
+                raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+            for error, _ in self._reports:
+                if error:
+                    raise KafkaException(error)
+        return [offset for _, offset in self._reports]
+
+    def close(self) -> None:
+        self._producer.purge(blocking=False)
+        self._producer.poll(0)
+        del self._producer
+
+
+class ConfluentTransactor(Producer):
+    def __init__(self, config: Mapping[str, Any], identity: str) -> None:
+        own = {
+            "transactional.id": identity,
+            "transaction.timeout.ms": int(TRANSACTION_TIMEOUT * 1000),
+            "delivery.report.only.error": True,
+        }
+        super().__init__({**config, **own})
+        try:
+            with translated(f"start transactions as {identity}"):
+                self._producer.init_transactions(DEADLINE)
+        except LogError:
+            self.close()
+            raise
+
+    def begin(self) -> None:
+        with translated("begin a transaction"):
+            self._producer.begin_transaction()
+
+    def send(self, parcels: Sequence[Parcel]) -> None:
+        self.deliver(parcels)
+
+    def send_offsets(self, offsets: Mapping[Place, int], generation: Generation) -> None:
+        entries = [TopicPartition(*place, offset) for place, offset in offsets.items()]
+        with translated("add the offsets to a transaction"):
+            self._producer.send_offsets_to_transaction(entries, generation.token, DEADLINE)
+
+    def commit(self) -> None:
+        with translated("commit a transaction"):
+            self._producer.commit_transaction(DEADLINE)

@@ -1,0 +1,137 @@
+"""All that Cercano asks of Kafka. Every call has a deadline, and fails with a `LogError`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from cercano_connectors.log.records import Parcel, Place, Run
+
+DEADLINE = 10.0  # seconds that a call waits for the broker
+GROUP_TIMEOUT = 10.0  # seconds of silence after which a member is evicted
+TRANSACTION_TIMEOUT = 10.0  # seconds for which a crashed instance can block readers
+MAX_BATCH_BYTES = 1_000_000  # under every broker's default limit
+
+
+class LogError(ConnectionError):
+    """A call failed, or its outcome is unknown. The object that raised it is of no more use."""
+
+
+class AccessError(LogError):
+    """The broker refused the credentials or the action. Trying again will not help."""
+
+
+class Topic(NamedTuple):
+    partitions: int
+    config: Mapping[str, str]
+
+
+class Bounds(NamedTuple):
+    start: int  # the oldest offset that is retained
+    end: int  # the high watermark, which counts the records of open transactions too
+
+
+@dataclass(frozen=True)
+class Generation:
+    """A member's share of a group's partitions, from one rebalance to the next."""
+
+    places: frozenset[Place]
+    token: object  # the client's proof of membership, which the broker checks at a commit
+
+
+class Reader(Protocol):
+    """Reads committed records from chosen offsets, in no group."""
+
+    def assign(self, positions: Mapping[Place, int]) -> None:
+        """Read from these offsets, and from nowhere else."""
+
+    def poll(self, timeout: float) -> list[Run]:
+        """Whatever has arrived, waiting up to `timeout` seconds if that is nothing.
+
+        Raises if a position is out of the place's bounds; it is never reset.
+        """
+
+    def position(self, place: Place) -> int:
+        """The next offset to read. It moves past aborted records and transaction markers."""
+
+    def is_behind(self, place: Place) -> bool:
+        """Whether the broker's last answer showed more to read, or it has yet to answer."""
+
+    def pause(self, places: Collection[Place]) -> None:
+        """Leave these places unread, and resume all others."""
+
+    def close(self) -> None: ...
+
+
+class Member(Protocol):
+    """A seat in a consumer group. It reads no records: it learns which places are its own."""
+
+    def poll(self) -> Generation | None:
+        """Take part in the group; during a rebalance, block for up to a second and give None."""
+
+    def committed(self, places: Collection[Place]) -> dict[Place, int]:
+        """The group's offsets, once no open transaction holds any. Places with none are absent."""
+
+    def close(self) -> None:
+        """Leave the group."""
+
+
+class Transactor(Protocol):
+    """Writes records and a group's offsets, all or nothing."""
+
+    def begin(self) -> None: ...
+
+    def send(self, parcels: Sequence[Parcel]) -> None:
+        """Block until the broker has every record."""
+
+    def send_offsets(self, offsets: Mapping[Place, int], generation: Generation) -> None:
+        """Raises if the generation is no longer the group's."""
+
+    def commit(self) -> None:
+        """If this raises, the transaction may or may not have committed."""
+
+    def close(self) -> None: ...
+
+
+class Log(Protocol):
+    """A cluster. Unlike the objects that it makes, it stays usable after an error."""
+
+    def describe(self, topic: str) -> Topic | None:
+        """None if there is no such topic."""
+
+    def count_partitions(self, topic: str) -> int:
+        """0 if there is no such topic. This needs no right to see the topic's configuration."""
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+        """Make a topic with the default replication, unless it exists. It may take time to show."""
+
+    def bounds(self, places: Collection[Place]) -> dict[Place, Bounds]: ...
+
+    def offset_at(self, place: Place, timestamp: int) -> int | None:
+        """The first offset whose record is no older than the timestamp, if there is one."""
+
+    def write(self, parcel: Parcel) -> int:
+        """Write outside any transaction, block until it is stored, and give the first offset."""
+
+    def reader(self, group: str, wait: float) -> Reader:
+        """The broker holds an idle request for `wait` seconds, which can delay a new assignment.
+
+        The group is never joined, but librdkafka needs the name of one that it may describe.
+        """
+
+    def join(self, group: str, topics: Sequence[str]) -> Member: ...
+
+    def transactor(self, identity: str) -> Transactor:
+        """Fences off earlier transactors of this identity, and settles what they left open."""
+
+    def close(self) -> None: ...
+
+
+def connection_error(bootstrap: str | None, cause: str, *, is_refusal: bool) -> LogError:
+    if is_refusal:
+        return AccessError(
+            f"Kafka at {bootstrap} did not let us in; check the TLS and SASL settings ({cause})"
+        )
+    return LogError(
+        f"cannot reach Kafka at {bootstrap}; check --bootstrap, and whether the broker wants "
+        f"TLS or SASL ({cause})"
+    )

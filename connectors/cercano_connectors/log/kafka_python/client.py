@@ -1,0 +1,82 @@
+"""What all of kafka-python's clients share: their settings and their errors."""
+
+import logging
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import errors
+from kafka.net.sasl.oauth import AbstractTokenProvider
+
+from cercano_connectors.log.connection import Connection
+from cercano_connectors.log.interface import DEADLINE, AccessError, LogError, connection_error
+from cercano_connectors.log.oauth import fetch_token
+
+DEADLINE_MS = int(DEADLINE * 1000)
+
+
+class _Tokens(AbstractTokenProvider):
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def token(self) -> str:
+        return fetch_token(self._connection).text
+
+
+def client_config(connection: Connection) -> dict[str, Any]:
+    config: dict[str, Any] = {
+        "bootstrap_servers": connection.addresses,
+        "client_id": "cercano",
+        "bootstrap_timeout_ms": DEADLINE_MS // 2,
+        "request_timeout_ms": DEADLINE_MS,
+        "reconnect_backoff_max_ms": 1000,
+        # A transaction that follows another at once is told to retry; the default waits 100 ms.
+        "retry_backoff_ms": 10,
+        "security_protocol": connection.protocol,
+        "sasl_mechanism": connection.sasl_mechanism,
+        "sasl_plain_username": connection.sasl_username,
+        "sasl_plain_password": connection.password(),
+        "sasl_oauth_token_provider": _Tokens(connection),
+    }
+    if connection.is_encrypted:
+        context = config["ssl_context"] = ssl.create_default_context(cafile=connection.tls_ca)
+        if connection.tls_cert:
+            # Given no password at all, OpenSSL would ask for one on the terminal.
+            password = connection.key_password() or ""
+            context.load_cert_chain(connection.tls_cert, connection.tls_key, password)
+    return config
+
+
+@contextmanager
+def translated(action: str) -> Iterator[None]:
+    try:
+        yield
+    except errors.KafkaError as error:
+        is_refusal = isinstance(error, errors.AuthorizationError)
+        raise (AccessError if is_refusal else LogError)(f"cannot {action}: {error}") from error
+
+
+class _Complaints(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.causes: list[Exception] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.causes += [value for value in record.args or () if isinstance(value, Exception)]
+
+
+@contextmanager
+def explained_bootstrap(bootstrap: str | None) -> Iterator[None]:
+    """Whatever the cause, kafka-python raises a timeout; the cause itself it only logs."""
+    logger, complaints = logging.getLogger("kafka.net.manager"), _Complaints()
+    logger.addHandler(complaints)
+    try:
+        yield
+    except errors.KafkaError as error:
+        cause = next(iter(complaints.causes), error)
+        refusals = (errors.SaslAuthenticationFailedError, ssl.SSLError, AccessError)
+        is_refusal = isinstance(cause, refusals) or "[SSL" in str(cause)
+        raise connection_error(bootstrap, str(cause), is_refusal=is_refusal) from error
+    finally:
+        logger.removeHandler(complaints)

@@ -1,0 +1,102 @@
+"""Topics and their offsets, and the making of the other clients."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka.admin import ConfigResource
+from kafka.protocol.consumer import OffsetSpec
+
+from cercano_connectors.log.connection import Connection
+from cercano_connectors.log.interface import Bounds, LogError, Member, Reader, Topic, Transactor
+from cercano_connectors.log.kafka_python.client import (
+    client_config,
+    explained_bootstrap,
+    translated,
+)
+from cercano_connectors.log.kafka_python.consumers import KafkaPythonMember, KafkaPythonReader
+from cercano_connectors.log.kafka_python.producers import KafkaPythonTransactor, Producer
+from cercano_connectors.log.records import Parcel, Place
+
+
+class KafkaPythonLog:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._producer: Producer | None = None
+        self._admin: KafkaAdminClient | None = self._connect()
+
+    def _connect(self) -> KafkaAdminClient:
+        with explained_bootstrap(self._connection.bootstrap):
+            return KafkaAdminClient(**client_config(self._connection))
+
+    @contextmanager
+    def _asking(self, action: str) -> Iterator[KafkaAdminClient]:
+        self._admin = self._admin or self._connect()
+        try:
+            with translated(action):
+                yield self._admin
+        except LogError:
+            self.close()
+            raise
+
+    def describe(self, topic: str) -> Topic | None:
+        if not (partitions := self.count_partitions(topic)):
+            return None
+        with self._asking(f"see the configuration of {topic}") as admin:
+            found = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")
+            if not (entries := found["topic"][topic]):  # the client drops the error itself
+                raise errors.TopicAuthorizationFailedError("it needs DescribeConfigs")
+        return Topic(partitions, {name: entry["value"] for name, entry in entries.items()})
+
+    def count_partitions(self, topic: str) -> int:
+        with self._asking(f"describe the topic {topic}") as admin:
+            (found,) = admin.describe_topics([topic])
+            error = errors.for_code(found["error_code"])
+            if error not in (errors.NoError, errors.UnknownTopicOrPartitionError):
+                raise error()
+        return len(found["partitions"])
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+        with (
+            self._asking(f"create the topic {topic}") as admin,
+            suppress(errors.TopicAlreadyExistsError),
+        ):
+            admin.create_topics({topic: {"num_partitions": partitions, "configs": dict(config)}})
+
+    def bounds(self, places: Collection[Place]) -> dict[Place, Bounds]:
+        starts = self._offsets(places, OffsetSpec.EARLIEST)
+        ends = self._offsets(places, OffsetSpec.LATEST)
+        return {place: Bounds(starts[place], ends[place]) for place in places}
+
+    def offset_at(self, place: Place, timestamp: int) -> int | None:
+        offset = self._offsets([place], timestamp)[place]
+        return offset if offset >= 0 else None
+
+    def _offsets(self, places: Collection[Place], which: Any) -> dict[Place, int]:
+        with self._asking("list offsets") as admin:
+            found = admin.list_partition_offsets({TopicPartition(*each): which for each in places})
+        return {Place(*partition): entry.offset for partition, entry in found.items()}
+
+    def write(self, parcel: Parcel) -> int:
+        self._producer = self._producer or Producer(client_config(self._connection))
+        try:
+            return self._producer.deliver([parcel])[0].value.offset
+        except LogError:
+            self.close()
+            raise
+
+    def reader(self, group: str, wait: float) -> Reader:
+        return KafkaPythonReader(client_config(self._connection), wait)
+
+    def join(self, group: str, topics: Sequence[str]) -> Member:
+        return KafkaPythonMember(client_config(self._connection), group, topics)
+
+    def transactor(self, identity: str) -> Transactor:
+        return KafkaPythonTransactor(client_config(self._connection), identity)
+
+    def close(self) -> None:
+        for client in (self._producer, self._admin):
+            if client:
+                client.close()
+        self._producer = self._admin = None

@@ -1,0 +1,119 @@
+"""Reading, and membership of the group."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from kafka import KafkaConsumer, TopicPartition, errors
+from kafka.consumer.fetcher import Fetcher
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+from kafka.coordinator.base import MemberState
+
+from cercano_connectors.log.interface import GROUP_TIMEOUT, Generation
+from cercano_connectors.log.kafka_python.client import DEADLINE_MS, translated
+from cercano_connectors.log.records import Place, Run
+
+_RECORDS_A_POLL = 10_000
+
+
+class _CompactionSafeRecords(Fetcher.PartitionRecords):
+    def _contains_abort_marker(self, batch: Any) -> bool:
+        # Compaction leaves control batches of no records, on which the original raises.
+        return batch.records_count > 0 and super()._contains_abort_marker(batch)
+
+
+def _consumer(config: Mapping[str, Any], **more: Any) -> KafkaConsumer:
+    return KafkaConsumer(
+        **{**config, **more},
+        isolation_level="read_committed",
+        enable_auto_commit=False,
+        auto_offset_reset="none",
+        allow_auto_create_topics=False,
+        metrics_enabled=False,
+    )
+
+
+def _close(consumer: KafkaConsumer) -> None:
+    with suppress(errors.KafkaError):
+        consumer.close(autocommit=False, timeout_ms=1000)
+
+
+class KafkaPythonReader:
+    def __init__(self, config: Mapping[str, Any], wait: float) -> None:
+        with translated("start a consumer"):
+            self._consumer = _consumer(
+                config, fetch_max_wait_ms=int(wait * 1000), fetch_max_bytes=8 << 20
+            )
+        self._consumer._fetcher.PartitionRecords = _CompactionSafeRecords
+
+    def assign(self, positions: Mapping[Place, int]) -> None:
+        with translated("assign partitions"):
+            # Forget the places' watermarks and pauses.
+            self._consumer._subscription.unsubscribe()
+            if positions:
+                self._consumer.assign([TopicPartition(*place) for place in positions])
+            for place, offset in positions.items():
+                self._consumer.seek(TopicPartition(*place), offset)
+
+    def poll(self, timeout: float) -> list[Run]:
+        with translated("read"):
+            polled = self._consumer.poll(timeout * 1000, _RECORDS_A_POLL)
+        runs = []
+        for partition, records in polled.items():
+            _, _, _, offsets, timestamps, _, keys, values, headers, *_ = zip(*records, strict=True)
+            columns = map(list, (offsets, timestamps, keys, values, headers))
+            runs.append(Run(Place(*partition), *columns))
+        return runs
+
+    def position(self, place: Place) -> int:
+        # The public `position` crosses to the I/O thread, and may wait for the broker.
+        return self._consumer._subscription.assignment[place].position.offset
+
+    def is_behind(self, place: Place) -> bool:
+        end = self._consumer.highwater(TopicPartition(*place))
+        return end is None or self.position(place) < end
+
+    def pause(self, places: Collection[Place]) -> None:
+        paused = {TopicPartition(*place) for place in places}
+        self._consumer.resume(*self._consumer.paused() - paused)
+        self._consumer.pause(*paused)
+
+    def close(self) -> None:
+        _close(self._consumer)
+
+
+class KafkaPythonMember:
+    def __init__(self, config: Mapping[str, Any], group: str, topics: Sequence[str]) -> None:
+        with translated(f"join the group {group}"):
+            self._consumer = _consumer(
+                config,
+                group_id=group,
+                partition_assignment_strategy=[CooperativeStickyAssignor],
+                session_timeout_ms=int(GROUP_TIMEOUT * 1000),
+                heartbeat_interval_ms=1000,
+                metadata_max_age_ms=30_000,
+                retry_backoff_ms=100,
+            )
+            self._consumer.subscribe(list(topics))
+            # Else the first generation would share out no partitions, knowing of none.
+            self._consumer.partitions_for_topic(topics[0])
+
+    def poll(self) -> Generation | None:
+        with translated("take part in the group"):
+            # The coordinator alone, so that nothing is fetched. It returns at once while the group
+            # is stable; a shorter timeout could leave a rebalance unfinished for ever.
+            has_joined = self._consumer._coordinator.poll(timeout_ms=1000)
+        token = self._consumer.group_metadata()
+        # An evicted member has generation -1, and the broker lets that commit unchecked.
+        if not has_joined or token.state is not MemberState.STABLE or token.generation_id <= 0:
+            return None
+        return Generation(frozenset(Place(*own) for own in self._consumer.assignment()), token)
+
+    def committed(self, places: Collection[Place]) -> dict[Place, int]:
+        partitions = [TopicPartition(*place) for place in places]
+        with translated("fetch the group's offsets"):
+            found = self._consumer._coordinator.fetch_committed_offsets(partitions, 2 * DEADLINE_MS)
+        return {Place(*partition): entry.offset for partition, entry in found.items()}
+
+    def close(self) -> None:
+        _close(self._consumer)

@@ -1,0 +1,76 @@
+"""Records on their way in and out, held as columns so that a batch needs no object a record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+Headers = list[tuple[str, bytes | None]]
+
+
+class Place(NamedTuple):
+    topic: str
+    partition: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.topic}[{self.partition}]"
+
+
+@dataclass(slots=True)
+class Run:
+    """Records read from one place, in the order of their offsets, which may have gaps."""
+
+    place: Place
+    offsets: list[int]
+    timestamps: list[int]  # milliseconds since 1970
+    keys: list[bytes | None]
+    values: list[bytes | None]
+    headers: list[Headers | None]
+
+    @classmethod
+    def empty(cls, place: Place) -> Self:
+        return cls(place, [], [], [], [], [])
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def __getitem__(self, rows: slice) -> "Run":
+        return Run(
+            self.place,
+            self.offsets[rows],
+            self.timestamps[rows],
+            self.keys[rows],
+            self.values[rows],
+            self.headers[rows],
+        )
+
+    def extend(self, later: "Run") -> None:
+        self.offsets += later.offsets
+        self.timestamps += later.timestamps
+        self.keys += later.keys
+        self.values += later.values
+        self.headers += later.headers
+
+    @property
+    def end(self) -> int:
+        """The offset after the last record."""
+        return self.offsets[-1] + 1
+
+    @property
+    def size(self) -> int:
+        """The bytes in the keys and values."""
+        return sum(map(len, filter(None, self.values))) + sum(map(len, filter(None, self.keys)))
+
+
+@dataclass(slots=True)
+class Parcel:
+    """Records to write to one place. A record with no value is a tombstone, and needs a key."""
+
+    place: Place
+    values: Sequence[bytes | None]
+    keys: Sequence[bytes | None] | None = None
+    headers: Sequence[Headers | None] | None = None
+
+    def rows(self) -> "zip[tuple[bytes | None, bytes | None, Headers | None]]":
+        """Each record's key, value and headers."""
+        nothing = [None] * len(self.values)
+        return zip(self.keys or nothing, self.values, self.headers or nothing, strict=True)

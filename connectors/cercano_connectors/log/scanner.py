@@ -1,0 +1,53 @@
+"""Reading a known range of a log."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Generator
+
+from cercano_connectors.log.clock import Clock
+from cercano_connectors.log.interface import DEADLINE, TRANSACTION_TIMEOUT, Log, LogError
+from cercano_connectors.log.records import Place, Run
+
+# Long enough for a crashed instance's transaction to time out, and the read to go on behind it.
+PATIENCE = TRANSACTION_TIMEOUT + DEADLINE
+
+
+class Scanner:
+    """Reads one range at a time, and calls `tick` between polls, which may raise to stop it."""
+
+    def __init__(
+        self, log: Log, group: str, clock: Clock, tick: Callable[[], None] = lambda: None
+    ) -> None:
+        self.log = log
+        self._reader = log.reader(group, wait=0.01)
+        self._clock = clock
+        self._tick = tick
+
+    def scan(self, place: Place, start: int, end: int) -> Generator[Run, None, None]:
+        """The committed records from `start` up to `end`, which must both be within bounds.
+
+        It stops on the position and never on an empty poll, which an open transaction gives too.
+        """
+        if start >= end:
+            return
+        self._reader.assign({place: start})
+        position, moved = start, self._clock.now()
+        try:
+            while position < end:
+                self._tick()
+                for run in self._reader.poll(0.02):
+                    if wanted := run[: bisect_left(run.offsets, end)]:
+                        yield wanted
+                if (reached := self._reader.position(place)) > position:
+                    position, moved = reached, self._clock.now()
+                elif self._clock.now() - moved > PATIENCE:
+                    raise LogError(f"reading {place} is stuck at offset {position}")
+        finally:
+            self._reader.assign({})
+
+    def scan_from(self, place: Place, start: int = 0) -> Generator[Run, None, None]:
+        """Whatever is retained from `start` to the high watermark."""
+        bounds = self.log.bounds([place])[place]
+        return self.scan(place, max(start, bounds.start), bounds.end)
+
+    def close(self) -> None:
+        self._reader.close()

@@ -1,0 +1,59 @@
+"""The records of NAME.control."""
+
+import msgspec
+
+from cercano_connectors.service.manifest import Blob
+
+Label = str | int | float
+
+
+class _Command(msgspec.Struct, tag_field="command", tag=str.lower, forbid_unknown_fields=True):
+    pass
+
+
+class Freeze(_Command):
+    label: Label | None = None
+
+
+class Resume(_Command):
+    label: Label | None = None
+
+
+class Threshold(_Command):
+    value: float
+    label: Label | None = None
+
+
+class Rename(_Command):
+    old: Label
+    new: Label
+
+
+class Forget(_Command):
+    ids: tuple[str | int, ...] = ()
+    label: Label | None = None
+
+
+class Rollback(_Command):
+    version: int
+    reteach: bool = True
+
+
+class Import(_Command):
+    blob: Blob
+    embedding_version: str | None = None
+
+
+Command = Freeze | Resume | Threshold | Rename | Forget | Rollback | Import
+
+
+def read_command(value: bytes | None) -> Command:
+    """Raises ValueError if it is none.
+
+    >>> read_command(b'{"command": "freeze", "label": "worn"}')
+    Freeze(label='worn')
+    """
+    try:
+        return msgspec.json.decode(value or b"", type=Command)
+    except RecursionError:
+        raise ValueError("the command is nested too deeply") from None

@@ -1,0 +1,120 @@
+"""Records that have been fetched and wait their turn, in bounded memory."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from cercano.arrays import Indices
+from cercano_connectors.log import Clock, Place, Reader, Run
+from cercano_connectors.service.ordering import merge, moments
+from cercano_connectors.service.topics import Topics
+
+BATCH_BYTES = 8 << 20
+HELD_BYTES = 48 << 20
+MAX_IDLE = 2.0  # seconds that others wait for a place that has lag but delivers nothing
+
+_RECORD_OVERHEAD = 200  # bytes of Python objects around a record
+
+
+class _Queue:
+    def __init__(self, place: Place, now: float) -> None:
+        self.run = Run.empty(place)
+        self.moments: Indices = np.empty(0, np.int64)
+        self.weight = 0
+        self.heard = now
+
+
+class Inbox:
+    """Hands out records in the order of `ordering`; those of the `aside` places only on request."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        positions: Mapping[Place, int],
+        topics: Topics,
+        clock: Clock,
+        aside: Collection[Place] = (),
+    ) -> None:
+        self._reader, self._topics, self._clock = reader, topics, clock
+        self._queues = {place: _Queue(place, clock.now()) for place in sorted(positions)}
+        self._merged = {at: queue for at, queue in self._queues.items() if at not in aside}
+        self._room = HELD_BYTES // max(1, len(self._merged))
+        self._polled = clock.now()
+        reader.assign(positions)
+
+    def fill(self, timeout: float, needed: Place | None = None) -> None:
+        """Poll once, leaving out the places of which enough is held, but never `needed`."""
+        busy = self._clock.now() - self._polled  # time in which no place could be heard
+        full = [
+            at for at, held in self._queues.items() if held.weight > self._room and at != needed
+        ]
+        self._reader.pause(full)
+        runs = self._reader.poll(timeout)
+        self._polled = now = self._clock.now()
+        for place, queue in self._queues.items():
+            is_silent = place not in full and self._reader.is_behind(place)
+            queue.heard = queue.heard + busy if is_silent else now
+        for run in runs:
+            queue = self._queues[run.place]
+            queue.run.extend(run)
+            queue.weight += run.size + _RECORD_OVERHEAD * len(run)
+            queue.heard = now
+            later = np.maximum(moments(run, self._topics), queue.moments[-1:].max(initial=0))
+            queue.moments = np.concatenate([queue.moments, later])
+
+    def is_behind(self) -> bool:
+        return any(map(self._reader.is_behind, self._merged))
+
+    def ready(self) -> dict[Place, int]:
+        """How many records of each place no record still to come is known to precede."""
+        awaited = [
+            queue.moments[-1] if queue.run else -1
+            for place, queue in self._merged.items()
+            if self._polled - queue.heard < MAX_IDLE and self._reader.is_behind(place)
+        ]
+        horizon = min(awaited, default=np.iinfo(np.int64).max)
+        return {
+            place: count
+            for place, queue in self._merged.items()
+            if queue.run and (count := int(np.searchsorted(queue.moments, horizon, "right")))
+        }
+
+    def batch_size(self, most: int) -> int:
+        """The records in a full batch, which is fewer than `most` if they are large."""
+        weight = sum(queue.weight for queue in self._merged.values())
+        count = sum(len(queue.run) for queue in self._merged.values())
+        return max(1, min(most, BATCH_BYTES * count // weight)) if weight else most
+
+    def take(self, most: int) -> list[Run]:
+        counts, size = self.ready(), self.batch_size(most)
+        if sum(counts.values()) > size:
+            parts = [self._queues[at].moments[: min(count, size)] for at, count in counts.items()]
+            owners = np.repeat(np.arange(len(parts)), list(map(len, parts)))[merge(parts)[:size]]
+            counts = dict(zip(counts, np.bincount(owners).tolist(), strict=False))
+        return [self.take_from(place, count) for place, count in counts.items() if count]
+
+    def take_from(self, place: Place, count: int) -> Run:
+        queue = self._queues[place]
+        taken, queue.run = queue.run[:count], queue.run[count:]
+        queue.weight = queue.run.size + _RECORD_OVERHEAD * len(queue.run)
+        queue.moments = moments(queue.run, self._topics)
+        return taken
+
+    def take_all(self, place: Place) -> Run:
+        run = self._queues[place].run
+        return self.take_from(place, len(run)) if run else run
+
+    def take_before(self, place: Place, offset: int) -> Run:
+        return self.take_from(place, bisect_left(self._queues[place].run.offsets, offset))
+
+    def waiting(self, place: Place) -> Run:
+        return self._queues[place].run
+
+    def fetched(self, place: Place) -> int:
+        return self._reader.position(place)
+
+    def position(self, place: Place) -> int:
+        """The first offset that has not been taken."""
+        run = self._queues[place].run
+        return run.offsets[0] if run else self.fetched(place)

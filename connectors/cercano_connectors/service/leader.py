@@ -1,0 +1,114 @@
+"""The instance that owns NAME.feedback: it alone learns, obeys commands and stores the model."""
+
+import logging
+from contextlib import suppress
+
+from cercano_connectors.formats import Fault
+from cercano_connectors.log import Place, Run
+from cercano_connectors.service.commands import Forget, read_command
+from cercano_connectors.service.committer import Committer
+from cercano_connectors.service.manifest import Outcome
+from cercano_connectors.service.model import Answered, Model, Taught
+from cercano_connectors.service.ordering import events
+from cercano_connectors.service.outbox import Outbox
+from cercano_connectors.service.positions import first_positions, input_positions, retained
+from cercano_connectors.service.restore import restore
+from cercano_connectors.service.role import Role
+from cercano_connectors.service.schedule import Schedule
+from cercano_connectors.service.steering import Steered, steer
+from cercano_connectors.service.term import Term
+
+logger = logging.getLogger(__name__)
+
+
+class Leader(Role):
+    def __init__(self, term: Term, spare: Model | None) -> None:
+        topics, manifest = term.topics, term.store.manifest
+        starts = {} if topics.feedback in term.committed else first_positions(term)
+        self.model = model = restore(term, manifest, spare) if manifest else term.instance.seed()
+        has_followers = len(term.own) < len(term.inputs)
+        began = term.clock.now()
+        self._schedule = Schedule(model.learner, began, has_followers)
+        if starts or not (manifest and model.is_replayable) or (has_followers and model.steps):
+            offsets = {**starts, topics.feedback: model.feedback}
+            reason = "new leader" if manifest else "seed"
+            Committer(term).commit_version(Outbox(topics), offsets, model, reason)
+            self._schedule.stored(model.learner, began, term.clock.now())
+        own = {
+            topics.feedback: model.feedback,
+            topics.control: model.version.control if model.version else 0,
+            topics.sampled: model.progress.sampled,
+        }
+        positions = retained(term, own, owed=[topics.feedback, topics.control])
+        positions |= {**input_positions(term), topics.model: term.store.position}
+        super().__init__(term, positions, aside=[topics.control, topics.model])
+
+    def offsets(self) -> dict[Place, int]:
+        return {**super().offsets(), self.term.topics.feedback: self.model.feedback}
+
+    def turn(self, most: int) -> None:
+        term, batch = self.term, self.gather(most)
+        term.store.note_chunks(self.inbox.take_all(term.topics.model))
+        if batch is not None:
+            self._advance(batch)
+            if self._has_command():
+                self._obey(self.inbox.take_from(term.topics.control, 1))
+        term.monitor.unsaved = self._schedule.is_stale(self.model.learner)
+
+    def finish(self) -> None:
+        if self.model.steps:
+            self._store(Outbox(self.term.topics), "stop")
+
+    def _advance(self, batch: list[Run]) -> None:
+        term, model, outbox = self.term, self.model, Outbox(self.term.topics)
+        for event in events(batch, term.topics):
+            began = term.clock.now()
+            applied = model.apply(event, term.topics, term.scanner, term.settings.explain)
+            is_taught = isinstance(applied, Taught) and bool(applied.lessons)
+            self._schedule.applied(term.clock.now() - began, is_taught)
+            if isinstance(applied, Answered):
+                self.answer(outbox, event, applied)
+            elif isinstance(applied, Taught):
+                outbox.add_lessons(event, applied)
+        reason = self._schedule.reason(model.learner, term.clock.now())
+        if not model.is_replayable or (reason and (batch or model.steps)):
+            self._store(outbox, reason or "true labels")
+        elif batch or self.has_moved():
+            self.committer.commit_step(outbox, self.offsets(), model, batch)
+
+    def _store(self, outbox: Outbox, reason: str) -> None:
+        began = self.term.clock.now()
+        self.committer.commit_version(outbox, self.offsets(), self.model, reason)
+        self._schedule.stored(self.model.learner, began, self.term.clock.now())
+
+    def _has_command(self) -> bool:
+        """A command jumps any backlog, but a forget waits for the true labels sent before it."""
+        commands = self.inbox.waiting(self.term.topics.control)
+        labels = self.inbox.waiting(self.term.topics.feedback)
+        if commands and labels and labels.timestamps[0] <= commands.timestamps[0]:
+            with suppress(ValueError):
+                return not isinstance(read_command(commands.values[0]), Forget)
+        return bool(commands)
+
+    def _obey(self, run: Run) -> None:
+        term, outbox, offset = self.term, Outbox(self.term.topics), run.offsets[0]
+        try:
+            steered = steer(term, self.model, read_command(run.values[0]), offset)
+            outcome = Outcome(offset, True, steered.message)
+        except ValueError as error:
+            fault = Fault("bad_command", str(error))
+            steered, outcome = (
+                Steered(self.model, "a refusal"),
+                Outcome(offset, False, fault.detail),
+            )
+            if run.values[0] is not None:
+                outbox.add_dead_letters(events([run], term.topics)[0], {0: fault})
+        self.model = model = steered.model
+        self.committer.commit_version(
+            outbox, self.offsets(), model, steered.message, outcome, steered.earlier
+        )
+        self._schedule.restart(model.learner, term.clock.now())
+        if outcome.is_done:
+            logger.info("%s: version %d", outcome.message, model.number)
+        else:
+            logger.warning("refused a command: %s", outcome.message)

@@ -1,0 +1,154 @@
+"""The learner with its place in the streams, and the one way in which records change it."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+
+from cercano.arrays import Mask
+from cercano.learner import Learner
+from cercano.result import Lesson, Result
+from cercano_connectors.formats import Decoder, Fault, Samples, SchemaRegistry, TrueLabel
+from cercano_connectors.log import Scanner
+from cercano_connectors.service import ages
+from cercano_connectors.service.manifest import Intake, Lineage, Manifest, Progress, Version
+from cercano_connectors.service.ordering import Event
+from cercano_connectors.service.sampled import decode_sampled
+from cercano_connectors.service.sources import look_up
+from cercano_connectors.service.topics import Topics
+
+
+@dataclass(frozen=True)
+class Answered:
+    samples: Samples
+    result: Result | None  # None if no sample was good
+
+
+@dataclass(frozen=True)
+class Taught:
+    dead: dict[int, Fault]
+    lessons: list[tuple[Lesson, Mask]] = field(default_factory=list)  # with the random picks
+
+
+class Model:
+    """The same events on the same version give the same model, live or in replay."""
+
+    def __init__(
+        self, learner: Learner, lineage: Lineage, intake: Intake, registry: SchemaRegistry | None
+    ) -> None:
+        self.learner, self.lineage = learner, lineage
+        self.version: Version | None = None  # the stored version that this grew from
+        self.steps = 0  # journal entries since then
+        self.is_replayable = True  # whether that version and those entries lead here
+        self.feedback = 0  # the true labels before this offset have been applied
+        self.progress = Progress()
+        self._decoder = Decoder(
+            learner.columns,
+            allow_missing=learner.options.missing == "impute",
+            id_field=intake.id_field,
+            embedding_version=lineage.embedding_version,
+            registry=registry,
+        )
+
+    @classmethod
+    def stored(
+        cls, learner: Learner, manifest: Manifest, registry: SchemaRegistry | None
+    ) -> "Model":
+        """The newest version, given its learner."""
+        model = cls(learner, manifest.newest.lineage, manifest.intake, registry)
+        model.version, model.feedback = manifest.newest, manifest.newest.feedback
+        model.progress = deepcopy(manifest.progress)
+        return model
+
+    @property
+    def number(self) -> int:
+        return self.version.number if self.version else 0
+
+    def classify(self, event: Event, explain: bool) -> Answered:
+        """Answer samples, and change nothing."""
+        samples = self._decoder.samples(event.values, event.keys, event.headers)
+        result = self.learner.classify(samples.raw, explain=explain) if samples.ids else None
+        return Answered(samples, result)
+
+    def apply(
+        self, event: Event, topics: Topics, scanner: Scanner, explain: bool = False
+    ) -> Answered | Taught | None:
+        if event.topic == topics.feedback.topic:
+            return self._teach(event, topics.input, scanner)
+        if event.topic == topics.sampled.topic:
+            self._overhear(event)
+            return None
+        return self._process(event, explain)
+
+    def _process(self, event: Event, explain: bool) -> Answered:
+        samples = self._decoder.samples(event.values, event.keys, event.headers)
+        if not samples.ids:
+            return Answered(samples, None)
+        counts = self.learner.seen + 1 + np.arange(len(samples.ids)) - samples.indices
+        records = samples.records
+        ages.note(self.progress.marks, event.partitions[records], event.offsets[records], counts)
+        self.progress.stream_time = int(event.timestamps[records[-1]])
+        return Answered(samples, self.learner.process(samples.raw, samples.ids, explain=explain))
+
+    def _overhear(self, event: Event) -> None:
+        learner, progress = self.learner, self.progress
+        progress.sampled = int(event.offsets[-1]) + 1
+        width, may_lack = len(learner.columns.used), learner.options.missing == "impute"
+        parts = [
+            part
+            for part in decode_sampled(event, self.lineage.origin, width, progress.stream_time)
+            if part.ids and not learner.columns.faults(part.rows(width), may_lack)
+        ]
+        if parts:
+            ids = [each for part in parts for each in part.ids]
+            partitions = np.concatenate([part.partitions for part in parts])
+            offsets = np.concatenate([part.offsets for part in parts])
+            ages.note(progress.marks, partitions, offsets, learner.seen + 1 + np.arange(len(ids)))
+            learner.process(np.concatenate([part.rows(width) for part in parts]), ids)
+
+    def _teach(self, event: Event, input_topic: str, scanner: Scanner) -> Taught:
+        feedback = self._decoder.feedback(event.values, event.headers)
+        sources = {each.source for each in feedback.labels if each.raw is None and each.source}
+        found = look_up(sources, input_topic, scanner, self._decoder)
+        self.is_replayable &= not found.has_unwritten
+        taught, labels = Taught(dict(feedback.dead)), []
+        for label in feedback.labels:
+            if label.raw is None and label.source in found.samples:
+                raw, identity = found.samples[label.source]
+                label = label._replace(raw=raw, id=identity if label.id is None else label.id)
+            if fault := _lack(label):
+                taught.dead.setdefault(label.record, fault)
+            labels.append(label)
+        self._learn([label for label in labels if label.record not in taught.dead], taught)
+        self.feedback = int(event.offsets[-1]) + 1
+        return taught
+
+    def _learn(self, labels: list[TrueLabel], taught: Taught) -> None:
+        """Learn all the labels at once or, if the learner refuses, find the records to blame."""
+        if not labels:
+            return
+        # With no id, its source tells a repeated label from a new one.
+        ids = [str(each.source) if each.id is None and each.source else each.id for each in labels]
+        since = [ages.age(self.progress.marks, each.source, self.learner.seen) for each in labels]
+        raw = np.array([each.raw for each in labels])
+        try:
+            lesson = self.learner.teach(raw, [each.label for each in labels], ids, since)
+        except ValueError as error:
+            records = [list(same) for _, same in groupby(labels, lambda label: label.record)]
+            if len(records) == 1:
+                taught.dead[labels[0].record] = Fault("refused", str(error))
+            else:
+                for record in records:
+                    self._learn(record, taught)
+        else:
+            taught.lessons.append((lesson, np.array([each.random for each in labels])))
+
+
+def _lack(label: TrueLabel) -> Fault | None:
+    if label.raw is None:
+        detail = f"the input has no good sample at {label.source}; send the label with its features"
+        return Fault("source_gone", detail)
+    if np.isnan(label.raw).any():
+        return Fault("missing_feature", f"the sample at {label.source} lacks a feature")
+    return None

@@ -1,0 +1,59 @@
+"""Where a term starts to read. A position that is lost is never reset without the user's word."""
+
+import logging
+from collections.abc import Collection
+
+from cercano_connectors.log import Bounds, Place
+from cercano_connectors.service.settings import parse_time
+from cercano_connectors.service.term import Term
+
+logger = logging.getLogger(__name__)
+
+_ADVICE = "say where to go on with --start earliest, --start latest or --start TIME"
+
+
+def first_positions(term: Term) -> dict[Place, int]:
+    """For a group with no offsets: one for every partition, which the leader commits at once."""
+    if term.store.manifest:
+        _require_start(term, "the group's offsets have expired or been deleted")
+    bounds = term.log.bounds(term.inputs)
+    return {place: _chosen(term, place, bounds[place]) for place in term.inputs}
+
+
+def input_positions(term: Term) -> dict[Place, int]:
+    positions = {}
+    for place, bounds in (term.log.bounds(term.own) if term.own else {}).items():
+        position = term.committed.get(place, 0)  # a partition with no offset was added later
+        if not bounds.start <= position <= bounds.end:
+            held = f"which now holds offsets {bounds.start} to {bounds.end}"
+            _require_start(term, f"offset {position} is gone from {place}, {held}")
+            position = _chosen(term, place, bounds)
+        positions[place] = position
+    return positions
+
+
+def retained(term: Term, positions: dict[Place, int], owed: Collection[Place]) -> dict[Place, int]:
+    """Positions in the daemon's own topics, moved to the start of those that have lost them."""
+    kept = dict(positions)
+    for place, (start, end) in term.log.bounds(positions).items():
+        if not start <= positions[place] <= end:
+            kept[place] = start
+            if place in owed:
+                logger.error(
+                    "offset %d of %s is gone; going on at %d", positions[place], place, start
+                )
+    return kept
+
+
+def _require_start(term: Term, loss: str) -> None:
+    if term.settings.start is None:
+        raise ValueError(f"{loss}; {_ADVICE}")
+    logger.warning("%s; going on from --start %s", loss, term.settings.start)
+
+
+def _chosen(term: Term, place: Place, bounds: Bounds) -> int:
+    start = term.settings.start or "earliest"
+    if start in ("earliest", "latest"):
+        return bounds.start if start == "earliest" else bounds.end
+    found = term.log.offset_at(place, parse_time(start, "start"))
+    return bounds.end if found is None else found

@@ -1,0 +1,88 @@
+"""Bringing a leader's model to where the last committed transaction left it."""
+
+import logging
+from contextlib import closing
+
+from cercano_connectors.log import LogError
+from cercano_connectors.log.scanner import PATIENCE
+from cercano_connectors.service.inbox import Inbox
+from cercano_connectors.service.journal import Entry, read_entries
+from cercano_connectors.service.manifest import Manifest
+from cercano_connectors.service.model import Model
+from cercano_connectors.service.ordering import events
+from cercano_connectors.service.term import Term
+
+logger = logging.getLogger(__name__)
+
+
+def restore(term: Term, manifest: Manifest, spare: Model | None) -> Model:
+    """The newest version with the journal replayed, silently.
+
+    `spare` is the last term's model, if that ended with all committed. It saves the loading.
+    """
+    entries = read_entries(term.scanner, term.topics.journal, manifest)
+    if spare and spare.version == manifest.newest and spare.steps <= len(entries):
+        model = spare
+    else:
+        model = term.load(manifest)
+        term.monitor.restored()
+    journal = term.topics.journal
+    is_whole = term.log.bounds([journal])[journal].start <= manifest.journal
+    if not (is_whole and _replay(term, model, entries[model.steps :])):
+        model.is_replayable = False
+        logger.warning(
+            "the journal, or the input behind it, is gone; going on from version %d and %d steps, "
+            "with every true label",
+            model.number,
+            model.steps,
+        )
+    teach_again(term, model, term.committed.get(term.topics.feedback, 0))
+    return model
+
+
+def teach_again(term: Term, model: Model, end: int) -> None:
+    """Apply the true labels up to `end`, whose dead letters have been written before."""
+    place = term.topics.feedback
+    if model.feedback >= end:
+        return
+    bounds = term.log.bounds([place])[place]
+    with closing(term.open_scanner()) as scanner:
+        for run in scanner.scan(place, max(model.feedback, bounds.start), min(end, bounds.end)):
+            for event in events([run], term.topics):
+                model.apply(event, term.topics, term.scanner)
+    model.feedback, model.is_replayable = end, False
+
+
+def _replay(term: Term, model: Model, entries: list[Entry]) -> bool:
+    """Apply the entries up to the first whose records are gone, and say if that was all."""
+    if not entries:
+        return True
+    spans = [span for entry in entries for span in entry.spans]
+    starts = {span.place: span.start for span in reversed(spans)}
+    bounds = term.log.bounds(starts)
+    if any(not bounds[at.place].start <= at.start < at.end <= bounds[at.place].end for at in spans):
+        return False
+    with closing(term.log.reader(term.topics.name, wait=0.01)) as reader:
+        inbox = Inbox(reader, starts, term.topics, term.clock)
+        for entry in entries:
+            batch, deadline = [], term.clock.now() + PATIENCE
+            term.tick()
+            for span in entry.spans:
+                # Between two spans may lie records that a follower answered.
+                while (
+                    inbox.take_before(span.place, span.start)
+                    or inbox.fetched(span.place) < span.end
+                ):
+                    if term.clock.now() > deadline:
+                        raise LogError(f"replaying {span.place} is stuck")
+                    inbox.fill(0.02, needed=span.place)
+                    term.tick()
+                batch.append(inbox.take_before(span.place, span.end))
+            if entry.step != model.steps or list(map(len, batch)) != [
+                at.records for at in entry.spans
+            ]:
+                return False
+            for event in events(batch, term.topics):
+                model.apply(event, term.topics, term.scanner)
+            model.steps += 1
+    return True

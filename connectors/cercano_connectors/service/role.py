@@ -1,0 +1,81 @@
+"""What a leader and a follower share: gathering batches at the pace of the commits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+
+from cercano_connectors.log import Place, Run
+from cercano_connectors.service.committer import Committer
+from cercano_connectors.service.inbox import Inbox
+from cercano_connectors.service.model import Answered, Model
+from cercano_connectors.service.ordering import Event
+from cercano_connectors.service.outbox import Outbox
+from cercano_connectors.service.term import Term
+
+IDLE_POLL = 0.3  # seconds
+_NAP = 0.03  # seconds between polls while a batch gathers
+_LAG_INTERVAL = 2.0
+
+
+class Role(ABC):
+    model: Model
+
+    def __init__(
+        self, term: Term, positions: Mapping[Place, int], aside: Collection[Place]
+    ) -> None:
+        self.term = term
+        self.committer = Committer(term)
+        self.inbox = Inbox(term.reader, positions, term.topics, term.clock, aside)
+        self._batch_due = self._lag_due = term.clock.now()
+        self._has_taken = False
+
+    @abstractmethod
+    def turn(self, most: int) -> None:
+        """Poll once, and commit a batch of up to `most` records if one is due."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Leave things so that the next start is quick."""
+
+    def gather(self, most: int) -> list[Run] | None:
+        """The next batch, which may be empty, or None if it is not yet time for one."""
+        clock, inbox = self.term.clock, self.inbox
+        ready = sum(inbox.ready().values())
+        if ready < inbox.batch_size(most):
+            wait = max(0.0, min(_NAP, self._batch_due - clock.now()))
+            if ready and not inbox.is_behind():
+                clock.sleep(wait)  # fewer and fuller fetches
+                inbox.fill(0)
+            else:
+                inbox.fill(wait if ready else _NAP if self._has_taken else IDLE_POLL)
+            if clock.now() < self._batch_due:
+                return None
+        batch = inbox.take(most)
+        if batch:
+            self._batch_due = clock.now() + self.term.settings.commit_interval
+        self._has_taken = bool(batch)
+        return batch
+
+    def offsets(self) -> dict[Place, int]:
+        """The offsets processed, which are not those fetched."""
+        return {place: self.inbox.position(place) for place in self.term.own}
+
+    def has_moved(self) -> bool:
+        """Offsets move without records too, past the markers of an input's own transactions."""
+        return not self.offsets().items() <= self.term.committed.items()
+
+    def answer(self, outbox: Outbox, event: Event, answered: Answered) -> None:
+        outbox.add_answers(event, answered, self.model)
+        outbox.add_reviews(event, answered, self.model, self.term.instance.picker)
+
+    def watch(self) -> None:
+        """Keep the monitor current. Asking for the lag also shows that the broker is there."""
+        term = self.term
+        term.monitor.watch(self.model.learner)
+        if term.clock.now() < self._lag_due:
+            return
+        self._lag_due = term.clock.now() + _LAG_INTERVAL
+        bounds = term.log.bounds([*term.own, term.topics.model])
+        lag = {at.partition: max(0, bounds[at].end - self.inbox.position(at)) for at in term.own}
+        term.monitor.lag = lag
+        if not any(lag.values()):
+            term.monitor.progress()

@@ -1,0 +1,70 @@
+"""What followers tell the leader of the samples that they answer."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import msgspec
+import numpy as np
+
+from cercano.arrays import Floats, SampleId
+from cercano_connectors.formats import Samples
+from cercano_connectors.formats.limits import MAX_NAME_BYTES, MAX_OUTPUT_BYTES
+from cercano_connectors.log import Parcel, Place
+from cercano_connectors.service.ordering import Event
+from cercano_connectors.service.stored import FORMAT, Stored
+
+# For each transaction, from all followers together: the leader's load does not grow with them.
+ROWS = 2000
+BYTES = 2 << 20
+# Samples from this far behind the leader's own would pull a drifting class back.
+MAX_STALENESS_MS = 5000
+
+
+class Sampled(Stored):
+    origin: str  # of the model whose columns the rows have
+    raw: bytes  # little-endian float64
+    ids: list[SampleId | None]
+    partitions: list[int]
+    offsets: list[int]
+
+    def rows(self, width: int) -> Floats:
+        return np.frombuffer(self.raw, "<f8").reshape(len(self.ids), width)
+
+
+def encode_sampled(
+    place: Place,
+    event: Event,
+    samples: Samples,
+    origin: str,
+    share: float,
+    rng: np.random.Generator,
+) -> Parcel | None:
+    """A random part of the samples, from a follower that has `share` of the partitions."""
+    count, width = samples.raw.shape
+    fitting = MAX_OUTPUT_BYTES // (8 * width + MAX_NAME_BYTES + 32)
+    allowed = max(1, int(share * min(ROWS, BYTES // (8 * width))))
+    if not (wanted := min(count, fitting, allowed)):
+        return None
+    rows = np.sort(rng.choice(count, wanted, replace=False))
+    records = samples.records[rows]
+    sampled = Sampled(
+        origin=origin,
+        raw=samples.raw[rows].astype("<f8").tobytes(),
+        ids=[samples.ids[row] for row in rows.tolist()],
+        partitions=event.partitions[records].tolist(),
+        offsets=event.offsets[records].tolist(),
+    )
+    moment = max(0, int(event.timestamps[records[wanted // 2]]))
+    return Parcel(place, [msgspec.msgpack.encode(sampled)], [moment.to_bytes(8)])
+
+
+def decode_sampled(event: Event, origin: str, width: int, stream_time: int) -> Iterator[Sampled]:
+    """The records that are worth learning from. Nothing is owed to the rest."""
+    for key, value in zip(event.keys, event.values, strict=True):
+        if int.from_bytes(key or b"") < stream_time - MAX_STALENESS_MS:
+            continue
+        with suppress(ValueError):
+            sampled = msgspec.msgpack.decode(value or b"", type=Sampled)
+            lengths = {len(sampled.rows(width)), len(sampled.partitions), len(sampled.offsets)}
+            if (sampled.format, sampled.origin, len(lengths)) == (FORMAT, origin, 1):
+                yield sampled

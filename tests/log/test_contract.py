@@ -1,0 +1,188 @@
+"""What the daemon assumes of a log, held against both clients on a real broker and in memory."""
+
+import time
+from contextlib import ExitStack, closing
+from threading import Timer
+
+import pytest
+
+from cercano_connectors.log import (
+    Bounds,
+    Clock,
+    Connection,
+    LogError,
+    Parcel,
+    Place,
+    Scanner,
+    connect,
+)
+from cercano_connectors.log.memory import MemoryLog
+from tests.broker import free_port, wait_for
+from tests.conftest import CLIENTS
+
+
+@pytest.fixture(scope="module", params=["memory", *CLIENTS])
+def log(request):
+    if request.param == "memory":
+        yield MemoryLog()
+        return
+    connection = Connection(bootstrap=request.getfixturevalue("bootstrap"), client=request.param)
+    with closing(connect(connection)) as log:
+        yield log
+
+
+@pytest.fixture
+def kept():
+    with ExitStack() as stack:
+        yield lambda client: stack.enter_context(closing(client))
+
+
+@pytest.fixture
+def place(log, name):
+    log.create(name, 2, {})
+    wait_for(lambda: log.count_partitions(name))
+    return Place(name, 1)
+
+
+def values(log, place):
+    with closing(Scanner(log, "contract", Clock())) as scanner:
+        return [value for run in scanner.scan_from(place) for value in run.values]
+
+
+def begin(log, identity, place, *sent):
+    transactor = log.transactor(identity)
+    transactor.begin()
+    transactor.send([Parcel(place, sent)])
+    return transactor
+
+
+def poll_until(reader, condition):
+    runs = []
+    wait_for(lambda: runs.extend(reader.poll(0.05)) or condition())
+    return [value for run in runs for value in run.values]
+
+
+def test_topics_are_made_once_and_described(log, name):
+    assert log.describe(name) is None
+    log.create(name, 3, {"cleanup.policy": "compact"})
+    log.create(name, 1, {})
+    topic = wait_for(lambda: log.describe(name))
+    assert (topic.partitions, topic.config["cleanup.policy"]) == (3, "compact")
+    assert int(topic.config["max.message.bytes"]) == 1_048_588
+
+
+def test_records_come_back_as_written(log, place, kept):
+    before = time.time() * 1000 - 1
+    headers = [[("a", b"1"), ("a", b"\xff")], None, None]
+    assert log.write(Parcel(place, [b"first"])) == 0
+    assert log.write(Parcel(place, [b"x", b"", None], [None, b"", b"k"], headers)) == 1
+    assert log.bounds([place]) == {place: Bounds(0, 4)}
+    (run,) = kept(Scanner(log, "contract", Clock())).scan(place, 1, 4)
+    assert (run.place, run.offsets) == (place, [1, 2, 3])
+    assert (run.keys, run.values) == ([None, b"", b"k"], [b"x", b"", None])
+    assert [each or None for each in run.headers] == headers
+    assert all(before <= timestamp <= time.time() * 1000 + 1 for timestamp in run.timestamps)
+    assert log.offset_at(place, int(before)) == 0
+    assert log.offset_at(place, run.timestamps[-1] + 1) is None
+
+
+def test_a_scanner_goes_back_and_forth(log, place, kept):
+    log.write(Parcel(place, [b"%d" % number for number in range(100)]))
+    scanner = kept(Scanner(log, "contract", Clock()))
+    for start, end in [(50, 52), (3, 5), (98, 100), (98, 99), (0, 1)]:
+        found = [offset for run in scanner.scan(place, start, end) for offset in run.offsets]
+        assert found == list(range(start, end))
+
+
+def test_an_open_transaction_holds_readers_back_but_counts_in_the_bounds(log, place, name, kept):
+    transactor = kept(begin(log, name, place, b"slow"))
+    log.write(Parcel(place, [b"later"]))
+    assert log.bounds([place])[place].end == 2
+    reader = kept(log.reader(name, 0.01))
+    reader.assign({place: 0})
+    assert reader.poll(0.3) == []
+    assert reader.is_behind(place)
+    transactor.commit()
+    assert poll_until(reader, lambda: not reader.is_behind(place)) == [b"slow", b"later"]
+    poll_until(reader, lambda: reader.position(place) == 3)  # past the marker
+
+
+def test_a_new_transactor_aborts_and_fences_the_old(log, place, name, kept):
+    old = kept(begin(log, name, place, b"aborted"))
+    kept(begin(log, name, place, b"committed")).commit()
+    with pytest.raises(LogError):
+        old.send([Parcel(place, [b"fenced"])])
+        old.commit()
+    assert values(log, place) == [b"committed"]
+
+
+def test_a_record_that_is_too_large_fails_its_write(log, name, kept):
+    log.create(name, 1, {"max.message.bytes": "1000"})
+    wait_for(lambda: log.count_partitions(name))
+    transactor = kept(log.transactor(name))
+    transactor.begin()
+    with pytest.raises(LogError):
+        transactor.send([Parcel(Place(name), [bytes(2000)])])
+    with pytest.raises(LogError):
+        log.write(Parcel(Place(name), [bytes(2000)]))
+    assert log.write(Parcel(Place(name), [b"still usable"])) >= 0
+
+
+def test_a_position_out_of_range_is_never_reset(log, place, name, kept):
+    reader = kept(log.reader(name, 0.01))
+    reader.assign({place: 5})
+    with pytest.raises(LogError):
+        poll_until(reader, lambda: False)
+
+
+def test_a_paused_place_loses_nothing(log, place, name, kept):
+    other = place._replace(partition=0)
+    reader = kept(log.reader(name, 0.01))
+    reader.assign({place: 0, other: 0})
+    log.write(Parcel(place, [b"before"]))
+    assert poll_until(reader, lambda: reader.position(place)) == [b"before"]
+    reader.pause([place])
+    log.write(Parcel(place, [b"held"]))
+    log.write(Parcel(other, [b"free"]))
+    assert poll_until(reader, lambda: reader.position(other)) == [b"free"]
+    reader.pause([])
+    assert poll_until(reader, lambda: reader.position(place) == 2) == [b"held"]
+
+
+def test_a_group_shares_places_and_fences_old_generations(log, place, name, kept):
+    first = kept(log.join(name, [name]))
+    alone = wait_for(first.poll)
+    assert alone.places == {Place(name, 0), place}
+    assert first.poll() == alone
+    assert first.committed([place]) == {}
+    transactor = kept(begin(log, name, place, b"kept"))
+    transactor.send_offsets({place: 7}, alone)
+    transactor.commit()
+
+    second = kept(log.join(name, [name]))
+
+    def shares():
+        polled = [second.poll(), first.poll()]
+        return all(each and len(each.places) == 1 for each in polled) and polled
+
+    assert {place for each in wait_for(shares) for place in each.places} == alone.places
+    transactor.begin()
+    with pytest.raises(LogError):
+        transactor.send_offsets({place: 9}, alone)
+    kept(log.transactor(name))
+    assert second.committed(alone.places) == {place: 7}
+
+
+def test_committed_offsets_wait_for_an_open_transaction(log, place, name, kept):
+    member = kept(log.join(name, [name]))
+    generation = wait_for(member.poll)
+    transactor = kept(begin(log, name, place, b"slow"))
+    transactor.send_offsets({place: 3}, generation)
+    Timer(0.5, transactor.commit).start()
+    assert member.committed([place]) == {place: 3}
+
+
+def test_an_unreachable_broker_is_named(client):
+    address = f"127.0.0.1:{free_port()}"
+    with pytest.raises(LogError, match=f"cannot reach Kafka at {address}.*(refused|REFUSED)"):
+        connect(Connection(bootstrap=address, client=client))
