@@ -14,6 +14,7 @@ from cercano.drift.tracker import Motion, follow
 from cercano.drift.trail import Trail
 from cercano.jit import kernel
 
+_FAITHFUL = 0.78  # modes that label fewer of the true labels right would lead the classes astray
 _QUIET_SAMPLES = 20_000
 _OWN_CLASS_BONUS = 10.0  # in squared deviations, when a row picks the mode that carries it
 
@@ -47,7 +48,9 @@ class Follower:
             self.lookout = Lookout.over(self.modes)
 
     def sees_drift(self, vectors: Vectors) -> bool:
-        return self.lookout is not None and watch(self.lookout, self.modes, self.fidelity, vectors)
+        if self.lookout is None or self.fidelity < _FAITHFUL:
+            return False
+        return watch(self.lookout, self.modes, vectors)
 
     def set_off(self, since: int) -> None:
         """Start to follow, from the place `since` in the stream."""

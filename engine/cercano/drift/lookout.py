@@ -6,7 +6,8 @@ ever had. The lean is the recent mean of those signs: about 0 on a steady stream
 shape or width, and 1 when the samples have moved away.
 
 An uneven mix makes modes lean too, as a class that stays away leaves its modes to strays from
-other classes. So the less steady the mix has been, the more lean it takes.
+other classes. So one class's lean counts only while the mix is steady; otherwise most of the
+stream must lean at once.
 """
 
 import math
@@ -21,10 +22,9 @@ from cercano.jit import kernel
 _DIRECTION_RATE = 0.04  # each rate is one over the samples remembered
 _LEAN_RATE = 0.01
 _UNREST_RATE = 0.0005
-_CLASS_LEAN = 0.45  # of one class, under a steady mix; chance gives a deviation of 0.07
-_LEAN_PER_UNREST = 1.5
-_STREAM_LEAN = 0.6  # of the whole stream, under any mix
-_FAITHFUL = 0.8
+_CLASS_LEAN = 0.42  # of one class, under a steady mix; chance gives a deviation of 0.07
+_STEADY_MIX = 0.13  # the share of the stream that has lately changed class
+_STREAM_LEAN = 0.5  # of the whole stream, under any mix
 FAR = 4.0  # times the usual square: a sample beyond this belongs to no mode
 
 
@@ -49,7 +49,7 @@ class Lookout(NamedTuple):
 
 
 @kernel
-def watch(lookout: Lookout, modes: Modes, fidelity: float, vectors: Vectors) -> bool:
+def watch(lookout: Lookout, modes: Modes, vectors: Vectors) -> bool:
     """Take in rows until they show drift. Returns whether they did."""
     precision, width = precision_of(modes.variance), vectors.shape[1]
     size_costs = width * np.log(modes.spreads)
@@ -70,7 +70,7 @@ def watch(lookout: Lookout, modes: Modes, fidelity: float, vectors: Vectors) -> 
             lookout.shares[mode] += rate * ((mode == nearest) - lookout.shares[mode])
         clip = min(1.0, math.sqrt(usual_square(width) / square))
         _lean(lookout, nearest, vectors[row], modes.centres[nearest], precision, clip)
-        if total % 8 == 0 and _shows_drift(lookout, modes, fidelity, total, by_class):
+        if total % 8 == 0 and _shows_drift(lookout, modes, total, by_class):
             return True
     return False
 
@@ -94,7 +94,7 @@ def _lean(
 
 @kernel
 def _shows_drift(
-    lookout: Lookout, modes: Modes, fidelity: float, total: float, by_class: Floats
+    lookout: Lookout, modes: Modes, total: float, by_class: Floats
 ) -> bool:
     recent, lifelong, leaning = by_class[0], by_class[1], by_class[2]
     by_class.fill(0)
@@ -111,6 +111,4 @@ def _shows_drift(
         class_lean = max(class_lean, leaning[code] / weight)
     unrest = max(mix_change, lookout.gauges[0] * (1 - 8 * _UNREST_RATE))
     lookout.gauges[0], lookout.gauges[1] = unrest, class_lean
-    if class_lean > _CLASS_LEAN + _LEAN_PER_UNREST * unrest and fidelity >= _FAITHFUL:
-        return True
-    return leaning.sum() > _STREAM_LEAN and fidelity >= _FAITHFUL
+    return (class_lean > _CLASS_LEAN and unrest < _STEADY_MIX) or leaning.sum() > _STREAM_LEAN

@@ -113,7 +113,8 @@ def _fidelity(modes: Modes, sizes: Indices, vectors: Vectors, codes: Indices) ->
     # Without the row itself, the centre of its mode would lie this much further off.
     squares[np.arange(len(own)), own] *= (sizes[own] / np.maximum(1, sizes[own] - 1)) ** 2
     costs = squares / modes.spreads + vectors.shape[1] * np.log(modes.spreads)
-    return float(np.mean(modes.codes[(costs - 2 * np.log(modes.shares)).argmin(axis=1)] == codes))
+    right = modes.codes[(costs - 2 * np.log(modes.shares)).argmin(axis=1)] == codes
+    return right.sum() / (len(right) + 3)  # a few rows may all be right by luck
 
 
 @kernel

@@ -21,7 +21,7 @@ from cercano.search import nearest, without_own
 from cercano.search.cells import spread_rows
 
 P = dict(k=7, kg=10, floor=0.05, b=3.0, gfloor=1.0, gb=2.0, trust=0.9, cen=0.3, mcen=0.8, mtrust=0.5, sweeps=8, bal=0.1, sharp=0.3,
-         ratio=1.5, admit=0.0, edit=0.0, trail=200, tol=0.2, even=0.4, replay=2000, fence=3.0, mlearn=200)
+         ratio=1.5, admit=0.0, edit=0.0, trail=200, tol=0.2, even=0.4, replay=4000, fence=3.0, mlearn=200)
 _GOLDEN = 0.6180339887498949
 
 
@@ -76,13 +76,13 @@ class Anchored(Scheme):
         self._recent = Samples.joined([self._recent, batch])[-(P["replay"] if not follower.motion else 400):]
         if follower.sees_drift(batch.vectors):
             tally.drift_events += 1
+            knowledge.remove(np.flatnonzero(~knowledge.held.anchor))
             follower.set_off(self._recent.born[0])
             for start in range(0, len(self._recent), 50):
                 follower.follow(self._recent.vectors[start : start + 50], self.context.learning)
                 follower.regroup()
                 self._carry(self._recent.born[start : start + 50][-1])
             pace.learned_at = max(0, tally.seen - 1000)
-            knowledge.remove(np.flatnonzero(~knowledge.held.anchor))
             pace.beat = 32
         elif follower.motion:
             follower.follow(batch.vectors, self.context.learning)
@@ -109,7 +109,9 @@ class Anchored(Scheme):
     def _carry(self, now: int) -> None:
         knowledge = self.context.knowledge
         self.context.tally.movement += self._follower.staleness()
-        knowledge.move(self._follower.carry(knowledge.held.vectors, knowledge.held.codes, now))
+        held = knowledge.held
+        carried = self._follower.carry(held.vectors, held.codes, now)
+        knowledge.move(np.where((held.born > now)[:, None], held.vectors, carried))
 
     def _learn(self) -> None:
         context, pace, follower = self.context, self._pace, self._follower
@@ -200,7 +202,7 @@ class Anchored(Scheme):
             knowledge.remove(surplus(held, pool, int(0.9 * (context.capacity - held.anchor.sum())), 0.01 * self._follower.modes.radius))
         count = int(knowledge.held.anchor.sum())
         unknown = not np.isin(anchors.codes, self._follower.modes.codes).all()
-        if changed.any() or unknown or (not self._follower.motion and count > 1.5 * pace.fitted_on):
+        if (changed.any() and (self._follower.motion or self._follower.lookout.lean < 0.3)) or unknown or (not self._follower.motion and count > 2 * pace.fitted_on and self._follower.lookout.lean < 0.2):
             self._refit()
         context.tally.movement += changed.any() + 0.05 * (answered != anchors.codes).sum()
 
