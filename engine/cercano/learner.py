@@ -31,7 +31,8 @@ class Learner:
     Rows are arrays or data frames of raw values. Bad input raises ValueError, naming the row and
     the cause, and leaves the learner as it was. One thread at a time may use a learner.
 
-    >>> learner = Learner.from_seed([[0, 0], [0, 1], [9, 9], [9, 8]], ["fine", "fine", "worn", "worn"])
+    >>> seed = [[0, 0], [0, 1], [9, 9], [9, 8]]
+    >>> learner = Learner.from_seed(seed, ["fine", "fine", "worn", "worn"])
     >>> result = learner.process([[1, 0], [8, 9], [-90, 40]])
     >>> result.labels.tolist(), result.status.tolist()
     (['fine', 'worn', 'fine'], ['confident', 'confident', 'novel'])
@@ -152,6 +153,14 @@ class Learner:
         else:
             frozen = set(self.options.frozen_classes) - {self._name(label)}
             self._set_options(replace(self.options, frozen_classes=tuple(sorted(frozen))))
+
+    def set_threshold(self, threshold: float, label: Label | None = None) -> None:
+        """Set the probability above which an answer is confident, for one class or by default."""
+        if label is None:
+            self._set_options(replace(self.options, threshold=threshold))
+        else:
+            thresholds = {**self.options.class_thresholds, self._name(label): threshold}
+            self._set_options(replace(self.options, class_thresholds=thresholds))
 
     def forget(self, ids: Iterable[SampleId] = (), label: Label | None = None) -> int:
         """Erase the prototypes with these ids, and the class `label`. Returns how many went."""

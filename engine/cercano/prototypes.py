@@ -87,6 +87,18 @@ def one_hot(codes: Indices, classes: int) -> Memberships:
     return (codes[:, None] == np.arange(classes)).astype(np.float32)
 
 
+def ranks_within(codes: Indices) -> Indices:
+    """How many earlier rows have the same code.
+
+    >>> ranks_within(np.array([4, 1, 4, 4, 1])).tolist()
+    [0, 0, 1, 2, 1]
+    """
+    order, counts = np.argsort(codes, kind="stable"), np.bincount(codes)
+    ranks = np.empty(len(codes), np.int64)
+    ranks[order] = np.arange(len(codes)) - (np.cumsum(counts) - counts)[codes[order]]
+    return ranks
+
+
 @kernel
 def fingerprints(vectors: Vectors) -> Indices:
     """A 64-bit hash of each row's bits."""

@@ -26,9 +26,8 @@ class Record(NamedTuple):
         rates, labels = np.full(classes, _PRIOR_ERRORS), np.full(classes, float(_PRIOR_LABELS))
         return cls(rates, labels, np.zeros(classes), np.zeros(classes, np.int64))
 
-    def widened(self, classes: int) -> "Record":
-        blank = Record.blank(classes - len(self.labels))
-        return Record(*map(np.concatenate, zip(self, blank, strict=True)))
+    def widened(self, new_classes: int) -> "Record":
+        return Record(*map(np.concatenate, zip(self, Record.blank(new_classes), strict=True)))
 
 
 @kernel

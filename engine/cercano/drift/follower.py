@@ -6,137 +6,139 @@ from typing import Any, Self
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask, Vectors
+from cercano.arrays import Indices, Mask, Vectors
+from cercano.drift.fitting import fit_modes
 from cercano.drift.lookout import Lookout, watch
-from cercano.drift.modes import Modes, fit_modes, squares_to_modes, weighted_square
+from cercano.drift.modes import Modes, carried, largest_shift, squares_to_modes
 from cercano.drift.regrouping import regrouped
 from cercano.drift.tracker import Motion, follow
 from cercano.drift.trail import Trail
-from cercano.jit import kernel
 
-_FAITHFUL = 0.78  # modes that label fewer of the true labels right would lead the classes astray
-_QUIET_SAMPLES = 20_000
-_OWN_CLASS_BONUS = 10.0  # in squared deviations, when a row picks the mode that carries it
+_FAITHFUL = 0.75  # modes that fit the true labels worse would lead the classes astray
+_SUSPICIOUS_LEAN = 0.28
+_QUIET_SAMPLES, _QUIET_SHIFT = 20_000, 0.4
 
 
 @dataclass
 class Follower:
-    """`lookout` watches resting modes, and `motion` drives moving ones: just one is ever set."""
+    """The modes of the classes: under a `Lookout` while they rest, else in `Motion`."""
 
     modes: Modes
     fidelity: float
     trail: Trail
-    lookout: Lookout | None
-    motion: Motion | None = None
-    since: int = 0  # when the modes were set in motion
+    keeper: Lookout | Motion
+    unfitted: int  # true labels to go before the modes are worth fitting again
+    moving_since: int = 0
 
     @classmethod
-    def fit(cls, vectors: Vectors, codes: Indices, now: int) -> Self:
+    def fit(cls, vectors: Vectors, codes: Indices) -> Self:
         modes, fidelity = fit_modes(vectors, codes)
-        return cls(modes, fidelity, Trail.starting(now, modes.centres.shape), Lookout.over(modes))
+        trail = Trail.starting(modes.centres.shape)
+        return cls(modes, fidelity, trail, Lookout.over(modes), len(codes))
+
+    @property
+    def moving(self) -> bool:
+        return isinstance(self.keeper, Motion)
+
+    @property
+    def suspects_drift(self) -> bool:
+        return isinstance(self.keeper, Lookout) and self.keeper.lean > _SUSPICIOUS_LEAN
+
+    @property
+    def radius(self) -> float:
+        return self.modes.radius
+
+    def is_outdated(self, taught: Indices, changed: bool) -> bool:
+        """Count in true labels, which may show a class to have `changed`. Is a refit due?"""
+        self.unfitted -= len(taught)
+        if not set(taught.tolist()) <= set(self.modes.codes.tolist()):
+            return True
+        # Drift that is about to be declared contradicts labels too. A refit would lose its trace.
+        return (
+            changed if self.moving else (changed or self.unfitted < 0) and not self.suspects_drift
+        )
 
     def refit(self, vectors: Vectors, codes: Indices) -> None:
         """Take new modes, each with the past of the old one nearest to it."""
         old, (self.modes, self.fidelity) = self.modes, fit_modes(vectors, codes)
         centres = self.modes.centres.astype(np.float32)
         heirs = squares_to_modes(centres, old.centres, old.precision()).argmin(axis=1)
-        self.trail = self.trail.select(heirs)
-        if self.motion:
-            velocities, self.motion = self.motion.velocities, Motion.at_rest(self.modes)
-            self.motion.velocities[:] = velocities[heirs]
+        self.trail, self.unfitted = self.trail.select(heirs), len(codes)
+        if isinstance(self.keeper, Motion):
+            velocities = self.keeper.velocities[heirs]
+            self.keeper = Motion.at_rest(self.modes)._replace(velocities=velocities)
         else:
-            self.lookout = Lookout.over(self.modes)
+            self.keeper = Lookout.over(self.modes)
 
     def sees_drift(self, vectors: Vectors) -> bool:
-        if self.lookout is None or self.fidelity < _FAITHFUL:
-            return False
-        return watch(self.lookout, self.modes, vectors)
+        assert isinstance(self.keeper, Lookout)
+        return self.fidelity >= _FAITHFUL and watch(self.keeper, self.modes, vectors)
 
     def set_off(self, since: int) -> None:
         """Start to follow, from the place `since` in the stream."""
-        self.lookout, self.motion, self.since = None, Motion.at_rest(self.modes), since
-        self.trail.extend(max(since, self.trail.times[-1]), self.motion.shifts)
+        self.keeper, self.moving_since = Motion.at_rest(self.modes), int(since)
+        self.trail.extend(since, self.keeper.shifts)
 
-    def follow(self, vectors: Vectors, free: Mask) -> None:
-        assert self.motion
-        follow(self.modes, self.motion, free, vectors)
-
-    def regroup(self) -> None:
-        assert self.motion
-        if change := regrouped(self.modes, self.motion):
-            self.modes, self.motion, heirs = change
+    def follow(self, vectors: Vectors, free: Mask) -> float:
+        """Move the modes of `free` classes. Returns how far the prototypes lag, in deviations."""
+        assert isinstance(self.keeper, Motion)
+        follow(self.modes, self.keeper, free, vectors)
+        if change := regrouped(self.modes, self.keeper):
+            self.modes, self.keeper, heirs = change
             self.trail = self.trail.select(heirs)
-
-    def staleness(self) -> float:
-        """How far the prototypes lag behind the modes, in deviations."""
-        return self._largest(self.motion.shifts) if self.motion else 0.0
+        return largest_shift(self.modes, self.keeper.shifts)
 
     def carry(self, vectors: Vectors, codes: Indices, now: int) -> Vectors:
         """The prototypes, each moved as its mode has since the last call."""
-        assert self.motion
-        shifts = self.motion.shifts
-        carried = _carried(self.modes, self.modes.centres - shifts, shifts, vectors, codes)
+        assert isinstance(self.keeper, Motion)
+        shifts = self.keeper.shifts
+        moved = carried(self.modes, self.modes.centres - shifts, shifts, vectors, codes)
         self.trail.extend(now, shifts)
         shifts[:] = 0
-        return carried
+        return moved
 
     def settle(self, now: int) -> None:
         """Go back to watching, if the modes have long been still."""
-        quiet_since = now - _QUIET_SAMPLES
-        times = range(quiet_since, now, _QUIET_SAMPLES // 4)
-        if quiet_since >= self.since and all(self._largest(self.trail.since(t)) < 0.4 for t in times):
-            self.lookout, self.motion = Lookout.over(self.modes), None
+        start = now - _QUIET_SAMPLES
+        shifts = (self.trail.since(time) for time in range(start, now, _QUIET_SAMPLES // 4))
+        if not self.moving or start < self.moving_since:
+            return
+        if all(largest_shift(self.modes, shift) < _QUIET_SHIFT for shift in shifts):
+            self.keeper = Lookout.over(self.modes)
 
     def brought_forward(self, vectors: Vectors, born: Indices, codes: Indices) -> Vectors:
         """Earlier rows, each moved as far as its mode has been since. A code of -1 is unknown."""
+        if len(self.trail.times) == 1:
+            return vectors
         moved = vectors.copy()
-        centres = self.modes.centres - (self.motion.shifts if self.motion else 0)
-        for row in np.flatnonzero(born < self.trail.times[-1]) if len(self.trail.times) > 1 else ():
-            one, shifts = slice(row, row + 1), self.trail.since(born[row]).astype(float)
-            moved[one] = _carried(self.modes, centres - shifts, shifts, vectors[one], codes[one])
+        centres = self.modes.centres - (
+            self.keeper.shifts if isinstance(self.keeper, Motion) else 0
+        )
+        for row in np.flatnonzero(born < self.trail.times[-1]):
+            one, shifts = slice(row, row + 1), self.trail.since(born[row])
+            moved[one] = carried(self.modes, centres - shifts, shifts, vectors[one], codes[one])
         return moved
 
-    def displacement(self, code: int, time: int) -> float:
+    def carried_since(self, code: int, time: int) -> float:
         """How far a class has been carried since `time`, in its own radii."""
         own = self.modes.codes == code
-        if not own.any():
+        if len(self.trail.times) == 1 or not own.any():
             return 0.0
         squares = np.square(self.trail.since(time)[own]).sum(axis=1)
-        radii = self.modes.spreads[own] * self.modes.variance.sum()
-        return float(np.average(np.sqrt(squares / radii), weights=self.modes.shares[own]))
+        squared_radii = self.modes.spreads[own] * self.modes.variance.sum()
+        return float(np.average(np.sqrt(squares / squared_radii), weights=self.modes.shares[own]))
 
     def state(self) -> dict[str, Any]:
-        return vars(self) | {"trail": vars(self.trail)}
+        parts = {"modes": self.modes._asdict(), "keeper": self.keeper._asdict()}
+        return vars(self) | parts | {"trail": vars(self.trail), "moving": self.moving}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         return cls(
-            Modes(*state["modes"]),
+            Modes(**state["modes"]),
             float(state["fidelity"]),
             Trail(**state["trail"]),
-            state["lookout"] and Lookout(*state["lookout"]),
-            state["motion"] and Motion(*state["motion"]),
-            int(state["since"]),
+            (Motion if state["moving"] else Lookout)(**state["keeper"]),
+            int(state["unfitted"]),
+            int(state["moving_since"]),
         )
-
-    def _largest(self, shifts: Floats) -> float:
-        return _largest_shift(self.modes, shifts.astype(float), self.modes.precision())
-
-
-@kernel
-def _largest_shift(modes: Modes, shifts: Floats, precision: Floats) -> float:
-    origin, largest = np.zeros(len(precision), np.float32), 0.0
-    for mode, spread in enumerate(modes.spreads):
-        largest = max(largest, weighted_square(origin, shifts[mode], precision) / spread)
-    # The jitter of a centre adds up over the features, though little of it lies across a border.
-    return np.sqrt(largest / max(1, len(precision) / 6))
-
-
-def _carried(
-    modes: Modes, centres: Floats, shifts: Floats, vectors: Vectors, codes: Indices
-) -> Vectors:
-    """Each row plus the shift of its mode: of its own class, unless it clearly lay in another."""
-    costs = squares_to_modes(vectors, centres, modes.precision()) / modes.spreads
-    costs += vectors.shape[1] * np.log(modes.spreads)
-    costs -= _OWN_CLASS_BONUS * max(1, vectors.shape[1] / 6) * (modes.codes == codes[:, None])
-    return vectors + shifts.astype(np.float32)[costs.argmin(axis=1)]

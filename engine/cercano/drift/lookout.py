@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cercano.arrays import Floats, Vectors
-from cercano.drift.modes import Modes, precision_of, usual_square, weighted_square
+from cercano.drift.modes import FAR, Modes, precision_of, usual_square, weighted_square
 from cercano.jit import kernel
 
 _DIRECTION_RATE = 0.04  # each rate is one over the samples remembered
@@ -25,7 +25,6 @@ _UNREST_RATE = 0.0005
 _CLASS_LEAN = 0.42  # of one class, under a steady mix; chance gives a deviation of 0.07
 _STEADY_MIX = 0.13  # the share of the stream that has lately changed class
 _STREAM_LEAN = 0.5  # of the whole stream, under any mix
-FAR = 4.0  # times the usual square: a sample beyond this belongs to no mode
 
 
 class Lookout(NamedTuple):
@@ -93,9 +92,7 @@ def _lean(
 
 
 @kernel
-def _shows_drift(
-    lookout: Lookout, modes: Modes, total: float, by_class: Floats
-) -> bool:
+def _shows_drift(lookout: Lookout, modes: Modes, total: float, by_class: Floats) -> bool:
     recent, lifelong, leaning = by_class[0], by_class[1], by_class[2]
     by_class.fill(0)
     for mode, code in enumerate(modes.codes):

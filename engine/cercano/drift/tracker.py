@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cercano.arrays import Floats, Indices, Mask, Vectors
-from cercano.drift.lookout import FAR
-from cercano.drift.modes import Modes, precision_of, usual_square, weighted_square
+from cercano.drift.modes import FAR, Modes, precision_of, usual_square, weighted_square
 from cercano.jit import kernel
 
 # Each rate is one over the samples remembered.
@@ -106,7 +105,7 @@ def _pull(
         along_trend += weighted * trend[at]
         along_axis += weighted * axis[at]
         trend_square += trend[at] ** 2 * precision[at]
-    # Offsets that keep their direction mean that the mode lags; those that alternate, that it jitters.
+    # Offsets that keep their direction show that the mode lags; others, that it jitters.
     lag = along_trend / math.sqrt(trend_square * spread + 1e-9)
     gain = motion.gains[mode] * math.exp(_GAIN_RATE * pull * lag)
     gain = motion.gains[mode] = min(_MOST_GAIN, max(_LEAST_GAIN, gain))

@@ -18,11 +18,12 @@ class Trail:
     travels: Floats  # (marks, modes, features); the last mark is where the prototypes are now
 
     @classmethod
-    def starting(cls, time: int, shape: tuple[int, ...]) -> "Trail":
-        return cls(np.array([time]), np.zeros((1, *shape), np.float32))
+    def starting(cls, shape: tuple[int, ...]) -> "Trail":
+        return cls(np.zeros(1, np.int64), np.zeros((1, *shape), np.float32))
 
     def extend(self, time: int, shifts: Floats) -> None:
         """Record that by `time` the modes have moved by `shifts` more."""
+        time = max(time, self.times[-1])
         if len(self.times) > 2 and self.times[-1] - self.times[-2] < _SPACING:
             self.times[-1] = time
             self.travels[-1] += shifts
@@ -40,7 +41,7 @@ class Trail:
         """Each mode's shift from `time` until now."""
         place = np.interp(time, self.times, np.arange(len(self.times)))
         before, after = self.travels[int(place)], self.travels[int(np.ceil(place))]
-        return self.travels[-1] - (before + (place % 1) * (after - before))
+        return self.travels[-1].astype(float) - (before + (place % 1) * (after - before))
 
     def select(self, modes: Indices) -> "Trail":
-        return Trail(self.times, self.travels[:, modes])
+        return Trail(self.times, self.travels.take(modes, axis=1))

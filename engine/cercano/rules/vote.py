@@ -11,6 +11,15 @@ def inverse_distance(distances: Distances, epsilon: float) -> Floats:
     return 1 / (np.float32(epsilon) + distances)
 
 
+def fading_weights(distances: Distances, epsilon: float = 0.05, fade: float = 3.0) -> Floats:
+    """The weights exp(-fade * d²) / (ε + d), with d in units of the last neighbour's distance.
+
+    So they fit any scale and density, and a neighbour that enters or leaves changes little.
+    """
+    relative = distances / (distances[:, -1:] + np.float32(1e-12))
+    return np.exp(-fade * relative * relative) * inverse_distance(relative, epsilon)
+
+
 @kernel
 def vote(weights: Floats, indices: Indices, memberships: Memberships) -> Memberships:
     """Each row's weighted sum of its neighbours' memberships, normalised to sum 1.

@@ -4,7 +4,7 @@ import numpy as np
 
 from cercano.arrays import Indices
 from cercano.condensing.density import climb_within_classes
-from cercano.prototypes import Prototypes
+from cercano.prototypes import Prototypes, ranks_within
 
 ANCHOR_SHARE = 0.75  # of the capacity, at most
 _NEIGHBOURS = 3
@@ -50,11 +50,9 @@ def surplus(held: Prototypes, rows: Indices, total: int, epsilon: float) -> Indi
         )
         age = 1 + held.born[among].max() - held.born[among]
         redundancy = density * np.sqrt(age + age.mean()) * (links != np.arange(len(links)))
-        order = np.lexsort((-redundancy, their_codes))
-        sizes = np.bincount(their_codes, minlength=len(counts))
-        rank = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[their_codes[order]]
+        order = np.argsort(-redundancy, kind="stable")
         # A quarter at a time, so that a dense region is thinned and not emptied.
-        going = np.minimum(excess, 1 + sizes // 4)
-        kept[open_rows[order[rank < going[their_codes[order]]]]] = False
+        going = np.minimum(excess, 1 + np.bincount(their_codes, minlength=len(counts)) // 4)
+        kept[open_rows[order]] = ranks_within(their_codes[order]) >= going[their_codes[order]]
         excess -= going
     return rows[~kept]

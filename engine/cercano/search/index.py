@@ -75,7 +75,7 @@ class Index:
         self._added += len(vectors)
 
     def remove(self, rows: Indices, vectors: Vectors) -> tuple[Indices, Indices]:
-        """Remove distinct rows of `vectors`. The last rows fill the holes: returns (holes, last)."""
+        """Remove distinct rows of `vectors`. The last ones fill the holes: returns both."""
         size = len(self) - len(rows)
         holes = rows[rows < size]
         last = np.setdiff1d(np.arange(size, len(self)), rows, assume_unique=True)

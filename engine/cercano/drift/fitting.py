@@ -1,0 +1,110 @@
+"""Finding the modes of labelled rows, and judging whether they can stand for the classes."""
+
+import math
+
+import numpy as np
+
+from cercano.arrays import Floats, Indices, Vectors
+from cercano.drift.modes import MOST_PER_CLASS, Modes, precision_of, squares_to_modes
+from cercano.search import nearest_others
+from cercano.search.cells import home_cells, k_means, spread_rows
+
+_ROWS_PER_MODE = 3
+_ROWS_FITTED = 1500
+_ROWS_FITTED_PER_CLASS = 20
+_RESTARTS, _ROUNDS = 6, 6
+_GLITCH = 10  # times as far from the middle of its class as most rows
+_LEAST_VARIANCE = 1e-6
+_FEATURES_COMPARED = 64
+
+
+def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
+    """The modes of labelled rows, and their fidelity.
+
+    That is the share of the rows that they label right, each left out in turn, less a discount
+    for signs that the classes are not round clouds.
+    """
+    rows = _sample_by_class(vectors, codes)
+    counts = np.bincount(codes)
+    vectors, codes = vectors[rows], codes[rows]
+    # A wrong label would stretch its class over another: leave out rows with no kin nearby.
+    kin = codes[nearest_others(vectors, 3)[1]] == codes[:, None]
+    among_kin = kin.any(axis=1)
+    clouds, classes, shares = [], [], []
+    for code in np.unique(codes):
+        own = codes == code
+        members = vectors[own & among_kin if (own & among_kin).sum() >= _ROWS_PER_MODE else own]
+        parts = _clouds(members)
+        sizes = np.array([len(part) + 3 for part in parts])
+        clouds += parts
+        classes += [code] * len(parts)
+        shares += list(sizes / sizes.sum() * (counts[code] + 5))
+    sizes = np.array([len(cloud) for cloud in clouds])
+    scatter = np.array([cloud.var(axis=0, dtype=float) for cloud in clouds]) * sizes[:, None]
+    # One made-up row as wide as all the data keeps a seed of single rows from having no width.
+    variance = (scatter.sum(axis=0) + 0.01 * vectors.var(axis=0)) / (sizes.sum() - len(sizes) + 0.1)
+    variance += _LEAST_VARIANCE
+    spreads = ((scatter * precision_of(variance)).mean(axis=1) + 3) / (sizes + 2)
+    centres = np.array([cloud.mean(axis=0, dtype=float) for cloud in clouds])
+    modes = Modes(centres, spreads, np.array(shares) / sum(shares), np.array(classes), variance)
+    right = _labelled_right(modes, sizes, vectors, codes)
+    behind_neighbours = max(0, kin[:, :1].sum() - right - 3) / len(codes)
+    discount = 2 * behind_neighbours + min(0.11, 2 * _correlation(clouds))
+    return modes, float(right / (len(codes) + 3) - discount)  # + 3: few rows may be right by luck
+
+
+def _sample_by_class(vectors: Vectors, codes: Indices) -> Indices:
+    """Enough rows of each class, without the glitches that would swamp any variance."""
+    most = max(_ROWS_FITTED_PER_CLASS, _ROWS_FITTED // (codes.max() + 1))
+    samples, offsets = [], []
+    for code in np.unique(codes):
+        rows = np.flatnonzero(codes == code)
+        samples.append(rows[np.sort(spread_rows(len(rows), most))])
+        middle = np.quantile(vectors[samples[-1]], 0.5, axis=0, method="lower")
+        offsets.append(np.linalg.norm(vectors[samples[-1]] - middle, axis=1))
+    limit = _GLITCH * np.quantile(np.concatenate(offsets), 0.8) or np.inf
+    pairs = zip(samples, offsets, strict=True)
+    return np.concatenate([rows[offset <= max(limit, offset.min())] for rows, offset in pairs])
+
+
+def _clouds(vectors: Vectors) -> list[Vectors]:
+    """One class cut by k-means into as many clouds as the Bayesian information criterion likes."""
+    rows, width = vectors.shape
+    random = np.random.default_rng(0)
+    best, best_cost = [vectors], _information_cost([vectors], rows, width)
+    for count in range(2, min(MOST_PER_CLASS, rows // _ROWS_PER_MODE) + 1):
+        for _ in range(_RESTARTS):
+            starts = random.permutation(rows)[:count]
+            homes = home_cells(vectors, k_means(vectors, starts, _ROUNDS))
+            if np.bincount(homes, minlength=count).min() >= _ROWS_PER_MODE:
+                clouds = [vectors[homes == home] for home in range(count)]
+                if (cost := _information_cost(clouds, rows, width)) < best_cost:
+                    best, best_cost = clouds, cost
+    return best
+
+
+def _information_cost(clouds: list[Vectors], rows: int, width: int) -> float:
+    scatter = sum(float(np.square(cloud - cloud.mean(axis=0)).sum()) for cloud in clouds)
+    choosing = -sum(len(cloud) * math.log(len(cloud) / rows) for cloud in clouds)
+    parameters = len(clouds) * (width + 1)
+    return (rows * width * math.log(scatter + 1e-9) + parameters * math.log(rows)) / 2 + choosing
+
+
+def _labelled_right(modes: Modes, sizes: Indices, vectors: Vectors, codes: Indices) -> int:
+    squares = squares_to_modes(vectors, modes.centres, modes.precision())
+    own = np.where(modes.codes == codes[:, None], squares, np.inf).argmin(axis=1)
+    # Without the row itself, the centre of its mode would lie this much further off.
+    squares[np.arange(len(own)), own] *= (sizes[own] / np.maximum(1, sizes[own] - 1)) ** 2
+    costs = squares / modes.spreads + vectors.shape[1] * np.log(modes.spreads)
+    return int((modes.codes[(costs - 2 * np.log(modes.shares)).argmin(axis=1)] == codes).sum())
+
+
+def _correlation(clouds: list[Vectors]) -> float:
+    """The mean squared correlation of two features within the clouds, beyond that of chance."""
+    offsets: Floats = np.concatenate([cloud - cloud.mean(axis=0, dtype=float) for cloud in clouds])
+    offsets = offsets[:, offsets.any(axis=0)][:, :_FEATURES_COMPARED]
+    if (width := offsets.shape[1]) < 2:
+        return 0.0
+    squares = np.corrcoef(offsets.T) ** 2
+    by_chance = 1 / max(1, len(offsets) - len(clouds))
+    return max(0.0, (squares.sum() - width) / (width * (width - 1)) - by_chance)

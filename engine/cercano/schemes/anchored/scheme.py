@@ -1,0 +1,233 @@
+"""The loop of the default scheme. docs/learning.md tells why it is as it is."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cercano.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
+from cercano.drift.contradiction import Record, contradicted
+from cercano.drift.follower import Follower
+from cercano.drift.repeats import Repeats, unrepeated
+from cercano.prototypes import Prototypes, Samples
+from cercano.rules.vote import fading_weights, vote
+from cercano.schemes.anchored.corrections import outdated, overridden
+from cercano.schemes.anchored.displacement import displacements
+from cercano.schemes.anchored.pace import CARRY_AT, Pace
+from cercano.schemes.anchored.recent import Recent
+from cercano.schemes.anchored.rounds import AT_REST, MOVING, Round
+from cercano.schemes.capacity import ANCHOR_SHARE, surplus
+from cercano.schemes.scheme import Scheme, Span, Votes
+from cercano.search import without_own
+from cercano.search.cells import spread_rows
+
+NEIGHBOURS = 7
+_FENCE = 3  # interquartile ranges above the upper quartile of neighbour distances: novel
+_FENCE_ROWS = 50
+_NEWCOMERS = 64, 1000  # a round: the fewer, the more anchors a class has
+_MOVING_ROOM, _MOVING_ROOM_PER_CLASS = 200, 50
+_REPLAY_STEP = 50
+_TRIMMED_TO = 0.9  # of a limit that was passed, so that the next trim is some way off
+_SAMPLES_PER_TUNING = 6  # for each prototype
+
+
+class Anchored(Scheme):
+    """Answers by the stochastic rule, watches or follows drift each step, and learns each round."""
+
+    def start(self) -> None:
+        knowledge = self.context.knowledge
+        self._follower = Follower.fit(knowledge.held.vectors, knowledge.held.codes)
+        self._condense(knowledge.held.anchor, int(ANCHOR_SHARE * self.context.capacity))
+        self._pace, self._reach = Pace(), math.inf
+        self._recent = Recent(knowledge.held.unlabelled()[np.arange(0)])
+        self._start_counts()
+        if len(knowledge) > 1:
+            rows = spread_rows(len(knowledge), 1000)
+            found = knowledge.index.search(knowledge.held.vectors[rows], 2)
+            self._set_reach(without_own(*found, rows)[0][:, 0])
+
+    def answer(self, vectors: Vectors) -> Votes:
+        knowledge = self.context.knowledge
+        distances, rows = knowledge.index.search(vectors, self.context.options.k or NEIGHBOURS)
+        shares = vote(fading_weights(distances), rows, knowledge.held.memberships)
+        novel = distances[:, 0] > self._reach
+        return Votes(shares, shares.argmax(axis=1), novel, novel, distances, rows)
+
+    def watch(self, vectors: Vectors, learnable: Mask) -> Span:
+        return self._pace.span(learnable, self.context.tally.seen)
+
+    def step(self, batch: Samples) -> None:
+        follower, seen = self._follower, self.context.tally.seen
+        batch = batch[unrepeated(self._repeats, batch.vectors, follower.radius)]
+        self._recent.add(batch)
+        if follower.moving:
+            lag = self._follow(batch.vectors, seen)
+            self._pace.keep_up(seen, lag, len(self.context.knowledge))
+        elif follower.sees_drift(batch.vectors):
+            self._set_off()
+        else:
+            self._pace.rest(seen, follower.suspects_drift)
+        if self._pace.round_is_due(seen, len(self.context.knowledge)):
+            self._learn()
+            follower.settle(seen)
+
+    def teach(self, anchors: Prototypes, expected: Memberships) -> None:
+        knowledge, tally = self.context.knowledge, self.context.tally
+        if new_classes := knowledge.class_count - len(self._arrivals):
+            self._record = self._record.widened(new_classes)
+            self._arrivals = np.pad(self._arrivals, (0, new_classes))
+        answered, codes = expected.argmax(axis=1), anchors.codes
+        changed = np.flatnonzero(contradicted(self._record, answered, codes, anchors.born))
+        if len(knowledge):
+            knowledge.remove(overridden(knowledge, anchors, self._reach))
+        knowledge.add(anchors)
+        for code in changed:
+            knowledge.remove(outdated(knowledge.held, code, self._record.since[code]))
+        self._hold_capacity()
+        if self._follower.is_outdated(codes, changed=bool(len(changed))):
+            self._refit()
+        if len(changed) or new_classes:
+            self._pace.calm_since = tally.seen
+        tally.drift_events += len(changed)
+        tally.movement += len(changed) + 0.05 * int((answered != codes).sum())
+
+    def brought_forward(self, samples: Samples, codes: Indices | None = None) -> Vectors:
+        codes = np.full(len(samples), -1) if codes is None else codes
+        return self._follower.brought_forward(samples.vectors, samples.born, codes)
+
+    def drop_samples(self, ids: set[str]) -> None:
+        recent = self._recent.samples()
+        self._recent = Recent(recent[~recent.having(ids)])
+
+    def recode(self, codes: Indices) -> None:
+        self._start_counts()
+        self._refit()
+
+    def displacement(self) -> Floats:
+        return displacements(self.context.knowledge.held, self._follower)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "follower": self._follower.state(),
+            "pace": vars(self._pace),
+            "reach": self._reach,
+            "recent": self._recent.samples().state(),
+            "repeats": self._repeats._asdict(),
+            "record": self._record._asdict(),
+            "arrivals": self._arrivals,
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        self._follower = Follower.from_state(state["follower"])
+        self._pace, self._reach = Pace(**state["pace"]), float(state["reach"])
+        self._recent = Recent(Samples.from_state(state["recent"]))
+        self._repeats, self._record = Repeats(**state["repeats"]), Record(**state["record"])
+        self._arrivals = state["arrivals"]
+
+    def _start_counts(self) -> None:
+        knowledge = self.context.knowledge
+        self._repeats = Repeats.none(knowledge.held.vectors.shape[1])
+        self._record = Record.blank(knowledge.class_count)
+        self._arrivals = np.zeros(knowledge.class_count)
+
+    def _set_off(self) -> None:
+        """Drift shows only after a while: follow the recent samples from the start, to catch up."""
+        knowledge, tally, recent = (
+            self.context.knowledge,
+            self.context.tally,
+            self._recent.samples(),
+        )
+        tally.drift_events += 1
+        self._drop(self._self_labelled())  # learned on the move, and so smeared along the way
+        self._follower.set_off(recent.born[0])
+        step = max(_REPLAY_STEP, len(knowledge) // 16)
+        for start in range(0, len(recent), step):
+            stretch = recent[start : start + step]
+            self._follow(stretch.vectors, stretch.born[-1])
+        self._pace = Pace(calm_since=tally.seen)
+
+    def _follow(self, vectors: Vectors, now: int) -> float:
+        """Move the modes, and the prototypes if they lag too far. Returns how far they lagged."""
+        knowledge = self.context.knowledge
+        lag = self._follower.follow(vectors, self.context.learning)
+        if lag > CARRY_AT:
+            held = knowledge.held
+            codes = held.codes
+            carried = self._follower.carry(held.vectors, codes, now)
+            staying = (held.born > now) | ~self.context.learning[codes]
+            carried[staying] = held.vectors[staying]
+            knowledge.move(carried)
+            self.context.tally.movement += lag
+        return lag
+
+    def _learn(self) -> None:
+        context, pace, moving = self.context, self._pace, self._follower.moving
+        knowledge, seen = context.knowledge, context.tally.seen
+        pool = self._self_labelled()
+        room = context.capacity - len(knowledge) + len(pool)
+        if moving:
+            room = min(room, max(_MOVING_ROOM, _MOVING_ROOM_PER_CLASS * knowledge.class_count))
+        batch = self._newcomers(room)
+        pace.learned_at = seen
+        if not len(batch):
+            return
+        if seen >= pace.next_tuning:
+            knowledge.index.tune(batch.vectors)
+            pace.next_tuning = seen + _SAMPLES_PER_TUNING * len(knowledge)
+        votes = self.answer(batch.vectors)
+        fit = ~votes.novel & (votes.distances[:, 0] > 0) & context.learning[votes.codes]
+        new = batch.labelled(votes.probabilities)[fit]
+        if moving:
+            oldest_first = pool[np.argsort(knowledge.held.born[pool], kind="stable")]
+            self._drop(oldest_first[: max(0, len(pool) + len(new) - room)])
+        else:
+            self._condense(np.isin(np.arange(len(knowledge)), pool), room - len(new))
+            context.tally.movement += len(new) / len(knowledge)
+        trust = MOVING if moving else AT_REST
+        distances = Round(context, self._follower.modes, self._arrivals, trust).learn(new)
+        if len(distances) >= _FENCE_ROWS:
+            self._set_reach(distances)
+
+    def _newcomers(self, room: int) -> Samples:
+        """Some of the samples since the last round: the latest, if the classes move."""
+        knowledge, recent = self.context.knowledge, self._recent.samples()
+        anchors_per_class = knowledge.held.anchor.sum() / knowledge.class_count
+        most = min(int(np.clip(50_000 / anchors_per_class, *_NEWCOMERS)), (room + 1) // 2)
+        rows = np.flatnonzero(recent.born > self._pace.learned_at)
+        if self._follower.moving:
+            return recent[rows[max(0, len(rows) - most) :]]
+        random = np.random.default_rng([self.context.options.random_state, self._pace.learned_at])
+        return recent[random.permutation(rows)[:most]]
+
+    def _set_reach(self, distances: Distances) -> None:
+        low, high = np.quantile(distances, [0.25, 0.75]).tolist()
+        # Near copies make neighbours close without making a class any smaller.
+        self._reach = max(high + _FENCE * (high - low), self._follower.radius)
+
+    def _refit(self) -> None:
+        held = self.context.knowledge.held
+        trusted = held if self._follower.moving else held[held.anchor]
+        self._follower.refit(trusted.vectors, trusted.codes)
+
+    def _hold_capacity(self) -> None:
+        knowledge, capacity = self.context.knowledge, self.context.capacity
+        if knowledge.held.anchor.sum() > ANCHOR_SHARE * capacity:
+            most = max(int(_TRIMMED_TO * ANCHOR_SHARE * capacity), knowledge.class_count)
+            self._condense(knowledge.held.anchor, most)
+        if len(knowledge) > capacity:
+            room = capacity - knowledge.held.anchor.sum()
+            self._condense(~knowledge.held.anchor, int(_TRIMMED_TO * room))
+
+    def _self_labelled(self) -> Indices:
+        """The rows that learning may drop: not anchors, nor of a frozen class."""
+        held = self.context.knowledge.held
+        return np.flatnonzero(~held.anchor & self.context.learning[held.codes])
+
+    def _condense(self, among: Mask, total: int) -> None:
+        held, epsilon = self.context.knowledge.held, 0.01 * self._follower.radius
+        self._drop(surplus(held, np.flatnonzero(among), total, epsilon))
+
+    def _drop(self, rows: Indices) -> None:
+        self.context.knowledge.remove(rows)
+        self.context.tally.condensed += len(rows)
