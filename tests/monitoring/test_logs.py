@@ -5,7 +5,8 @@ import sys
 PROGRAM = """
 import logging, sys
 from cercano_connectors.service.logs import start_logging
-start_logging(sys.argv[1], "info")
+from cercano_connectors.service.settings import Settings
+start_logging(Settings(name="pumps", log_format=sys.argv[1]))
 logging.getLogger("kafka").info("chatter")
 logging.getLogger("cercano_connectors.service").info("new class %s", "año\\n\\x1b[2J")
 """
@@ -18,7 +19,7 @@ def logged(log_format):
 
 
 def test_a_text_event_is_one_harmless_line():
-    assert logged("text").endswith(" INFO    new class año  [2J")
+    assert logged("text").endswith(" info    new class año  [2J")
 
 
 def test_a_json_event_keeps_its_message():

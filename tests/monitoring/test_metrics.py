@@ -57,8 +57,14 @@ def test_scores_equal_scikit_learns_over_the_window():
     for name, score in [("precision", precision_score), ("recall", recall_score)]:
         expected = score(truth[last], predicted[last], pos_label="worn")
         assert scraped[name, "worn"] == pytest.approx(expected)
-    rig.monitor.leader = False
+
+
+def test_a_former_leader_reports_no_accuracy_and_no_write_due():
+    rig = Rig()
+    rig.score(["fine"], ["fine"])
+    rig.monitor.unsaved, rig.monitor.leader = True, False
     assert ("accuracy", "all") not in rig.scrape()
+    assert rig.scrape()["model_unsaved",] == 0
 
 
 def test_adwin_tells_a_fall_from_a_rise():

@@ -165,7 +165,7 @@ class Monitor:
             catalogue.LAG: {(str(partition),): lag for partition, lag in dict(self.lag).items()},
             catalogue.READY: {(): self.ready},
             catalogue.LEADER: {(): self.leader},
-            catalogue.MODEL_UNSAVED: {(): self.unsaved},
+            catalogue.MODEL_UNSAVED: {(): self.unsaved and self.leader},
             catalogue.PROGRESS_AGE: {(): self._clock() - self._progressed},
         }
 

@@ -1,7 +1,8 @@
 // The prototypes on a canvas, with the path of each class's centre.
 
 const MARGIN = 14;
-const PATH_LENGTH = 120;
+const PATH_STEPS = 24;
+const STEP = 0.01; // of the frame: a path grows by distance, so that slow drift shows as well as fast
 const MOST_NAMES = 12;
 const SHRINK = 0.01; // of the slack, at each picture: a frame that followed closely would hide drift
 
@@ -21,12 +22,12 @@ export class Picture {
     if (!points.length) return;
     this.#points = points.map(([x, y, label, anchor]) => ({ x, y, label, anchor }));
     this.#colours = colours;
-    const classes = Map.groupBy(this.#points, (point) => point.label);
-    this.#paths = new Map([...classes].map(([label, own]) => {
-      const path = this.#paths.get(label) ?? [];
-      return [label, [...path, centre(own)].slice(-PATH_LENGTH)];
-    }));
     this.#frame = ["x", "y"].map((axis, i) => eased(this.#frame?.[i], extent(this.#points, axis)));
+    const step = STEP * Math.hypot(...this.#frame.map(([low, high]) => high - low));
+    const classes = [...Map.groupBy(this.#points, (point) => point.label)];
+    this.#paths = new Map(
+      classes.map(([label, own]) => [label, extended(this.#paths.get(label), centre(own), step)]),
+    );
     this.#draw();
   }
 
@@ -74,6 +75,15 @@ export class Picture {
 function centre(points) {
   const mean = (axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length;
   return { x: mean("x"), y: mean("y") };
+}
+
+function extended(path, goal, step) {
+  if (!path) return [goal];
+  const last = path.at(-1);
+  const steps = Math.floor(Math.hypot(goal.x - last.x, goal.y - last.y) / step);
+  const along = (axis, i) => last[axis] + ((goal[axis] - last[axis]) * (i + 1)) / steps;
+  const added = Array.from({ length: steps }, (_, i) => ({ x: along("x", i), y: along("y", i) }));
+  return [...path, ...added].slice(-PATH_STEPS);
 }
 
 // The few farthest points may fall outside, lest one of them squeeze all the rest.
