@@ -3,7 +3,7 @@
     python -m benchmarks.reducers DATA_FOLDER
 
 Both libraries go through `fit_resample`. Larger sets are satimage, enlarged with jitter. Slight
-jitter makes near copies, which flatter an index, so editing is timed with heavy jitter too.
+jitter makes near copies, which flatter an index; ten deviations leave it nothing but noise.
 """
 
 import resource
@@ -62,7 +62,7 @@ def main(folder: Path) -> None:
     # By default the peer keeps its smallest class whole, so it keeps more rows than Hart does.
     peer = CondensedNearestNeighbour(random_state=0)
     race("Hart, phoneme", CondensingSampler("hart"), peer, load(folder / "phoneme.csv.gz"))
-    for jitter in (0.05, 0.3):
+    for jitter in (0.05, 0.3, 10):
         peer = EditedNearestNeighbours(sampling_strategy="all", kind_sel="mode", n_jobs=-1)
         rows = load(satimage, 100_000, jitter)
         race(f"Wilson, 100,000 x 36, jitter {jitter}", EditingSampler("wilson"), peer, rows)

@@ -22,13 +22,12 @@ def start(raw: Floats, labels: Labels, **options: Any) -> Learner:
 
 
 def learn(learner: Learner, raw: Floats, labels: Labels) -> None:
-    """Process the unlabelled rows, then teach the others as labels that came a little late."""
+    """Teach the labelled rows first, so that the others are labelled with their help."""
     known, truth = _split(labels)
+    if truth:
+        learner.teach(raw[known], truth)
     if not known.all():
         learner.process(raw[~known])
-    if truth:
-        unlabelled_since = np.cumsum(~known[::-1])[::-1]
-        learner.teach(raw[known], truth, ages=unlabelled_since[known])
 
 
 def _split(labels: Labels) -> tuple[Mask, list[Label]]:

@@ -12,7 +12,7 @@ from cercano.editing.editors import EDITORS, Editor
 from cercano.examples import Examples
 from cercano.rules.named import RULES, epsilon_for
 from cercano.rules.vote import inverse_distance, vote
-from cercano.search import nearest
+from cercano.search.bulk import nearest
 from cercano.tuning import Tuning, look_up, parse
 
 Method = Editor | Condenser

@@ -20,7 +20,7 @@ NAMES = np.array(["007", "NA", "año"])
 
 @pytest.fixture
 def reduce(tmp_path, monkeypatch):
-    """Runs the command on in.csv, which has an id, a note to ignore and a category."""
+    """Runs the command on in.csv, which has an id and two columns that are no features."""
     monkeypatch.chdir(tmp_path)
     with (tmp_path / "in.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
@@ -62,8 +62,16 @@ def test_made_up_rows_have_raw_features_and_a_label_and_nothing_else(reduce):
     assert reduce("--method chen --size 1 --literal --ignore note -o out.csv") == 0
     (row,) = read("out.csv")
     assert [float(row[name]) for name in "abc"] == pytest.approx(X.mean(axis=0), rel=1e-4)
-    assert (row["ID"], row["note"], row["site"]) == ("", "", "north")
+    assert (row["ID"], row["note"]) == ("", "")
     assert row["Label"] == NAMES[np.bincount(Y).argmax()]
+
+
+def test_made_up_rows_spell_their_categories_and_booleans(reduce, tmp_path):
+    rows = ["1,north,yes,a", "3,north,yes,a", "7,south,no,b", "9,south,no,b"] * 3
+    (tmp_path / "mixed.csv").write_text("\n".join(["x,site,on,label", *rows]))
+    assert reduce("--method chen --size 2 -o out.csv", "mixed.csv") == 0
+    made = [(round(float(row.pop("x")), 4), *row.values()) for row in read("out.csv")]
+    assert made == [(2, "north", "true", "a"), (8, "south", "false", "b")]
 
 
 def test_vectors_in_json_lines_stay_vectors(reduce, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 
 from cercano.arrays import Distances, Floats, Indices, Mask, Vectors
 from cercano.jit import kernel
-from cercano.search import nearest_others
+from cercano.search.bulk import nearest_others
 
 
 def dens_k(vectors: Vectors, codes: Indices, k: int, epsilon: float) -> Indices:

@@ -9,6 +9,7 @@ import numpy as np
 from cercano.arrays import Floats, Indices, Mask, Vectors
 from cercano.condensing.scan import as_columns, enemy_squares, scan
 from cercano.jit import kernel
+from cercano.search.bulk import insert
 
 
 def drop(vectors: Vectors, codes: Indices, k: int, variant: int, noisy: Mask) -> Indices:
@@ -88,14 +89,8 @@ def _rank(squares: Floats, members: Indices, own: int, nearest: Indices) -> None
     least = np.full(len(nearest), np.inf, np.float32)
     nearest[:] = -1
     for place in range(len(squares)):
-        square = squares[place]
-        if square > least[-1] or members[place] == own:
-            continue
-        row = members[place]
-        for slot in range(len(nearest)):
-            if square < least[slot] or (square == least[slot] and row < nearest[slot]):
-                least[slot], square = square, least[slot]
-                nearest[slot], row = row, nearest[slot]
+        if squares[place] <= least[-1] and members[place] != own:
+            insert(squares[place], members[place], least, nearest)
 
 
 @kernel

@@ -6,7 +6,7 @@ from cercano.arrays import Floats, Indices, Vectors
 from cercano.condensing.density import peaks
 from cercano.condensing.scan import as_columns, scan
 from cercano.jit import kernel
-from cercano.search import nearest_others
+from cercano.search.bulk import nearest_others
 
 RADIUS_NEIGHBOUR = 10
 

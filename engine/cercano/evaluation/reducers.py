@@ -11,7 +11,7 @@ from cercano.arrays import Floats, Indices, Vectors
 from cercano.examples import Examples
 from cercano.options import Options
 from cercano.reduction import Reducer
-from cercano.search import nearest
+from cercano.search.bulk import nearest
 from cercano.space import Columns, Space
 
 MAX_FOLDS = 100

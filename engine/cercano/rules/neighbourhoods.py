@@ -12,7 +12,7 @@ import numpy as np
 
 from cercano.arrays import Distances, Indices, Vectors
 from cercano.jit import kernel
-from cercano.search import nearest, nearest_others
+from cercano.search.bulk import nearest, nearest_others, squared_distance
 
 Blocks = Iterator[tuple[Distances, Indices]]
 Neighbourhood = Callable[[Vectors, Vectors | None, int], Blocks]
@@ -103,7 +103,7 @@ def _link(
     squares = np.empty(len(vectors))
     for query in range(len(points)):
         for row in range(len(vectors)):
-            squares[row] = _square(points[query], vectors[row])
+            squares[row] = squared_distance(points[query], vectors[row])
         order = np.argsort(squares, kind="mergesort")
         found = 0
         for candidate in order:
@@ -113,7 +113,7 @@ def _link(
                 if not linked or squares[other] >= squares[candidate]:
                     break
                 budget -= 1
-                detour = _square(vectors[other], vectors[candidate])
+                detour = squared_distance(vectors[other], vectors[candidate])
                 linked = (detour if relative else detour + squares[other]) >= squares[candidate]
             if budget < 0:
                 return False
@@ -122,11 +122,3 @@ def _link(
                 indices[query, found] = candidate
                 found += 1
     return True
-
-
-@kernel
-def _square(one: Vectors, other: Vectors) -> float:
-    total = 0.0
-    for feature in range(len(one)):
-        total += (np.float64(one[feature]) - other[feature]) ** 2
-    return total

@@ -16,12 +16,12 @@ from cercano.prototypes import Prototypes, Samples, one_hot
 from cercano.reduction import Reducer
 from cercano.rules.named import RULES, epsilon_for
 from cercano.schemes.capacity import surplus
-from cercano.schemes.scheme import Context, Scheme, Span, Votes
+from cercano.schemes.context import Context
+from cercano.schemes.scheme import Scheme, Span, Votes
+from cercano.search.bulk import EXACT_QUERIES
 from cercano.tuning import Tuning, look_up, parse
 
 BATCH = 100
-# Few enough that each search is exact, so that no answer depends on the rows that come with it.
-QUERIES_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,8 @@ class Thesis(Scheme):
         )
         done = 0
         while done < len(vectors):
-            queries = vectors[done : done + QUERIES_AT_ONCE]
+            # An exact search, so that no answer depends on the rows that come with it.
+            queries = vectors[done : done + EXACT_QUERIES]
             for distances, indices in self._rule.neighbourhood(base.vectors, queries, tuning.k):
                 rows, found = slice(done, done + len(indices)), min(shown, indices.shape[1])
                 verdict = self._rule.decide(base, distances, indices, tuning)

@@ -19,6 +19,8 @@ from cercano.search.oneshot import without_own
 EXACT_UP_TO = 20_000  # vectors
 EXACT_QUERIES = 1000  # so many are always searched exactly; they tune the search of the rest
 RECALL = 0.995
+# Where clusters rule little out, time grows with the square of the rows. This is half an hour.
+MAX_MULTIPLICATIONS = 5e13
 _EXACT_CELL = 512
 _QUERIES_AT_ONCE = 16_384
 _PRODUCT_SIZE = 2**18  # stays in the processor's cache
@@ -30,9 +32,9 @@ def nearest(vectors: Vectors, queries: Vectors, k: int) -> tuple[Distances, Indi
 
     Past `EXACT_UP_TO` vectors and `EXACT_QUERIES` queries, about `RECALL` of them are found.
     """
+    vectors, queries = (np.ascontiguousarray(each, np.float32) for each in (vectors, queries))
     k = min(k, len(vectors))
-    squares = np.full((len(queries), k), np.inf, np.float32)
-    found = np.full((len(queries), k), -1)
+    squares, found = _none_yet(len(queries), k)
     if found.size:
         rows = _first_copies(vectors, k)
         exact = len(rows) <= EXACT_UP_TO or len(queries) <= EXACT_QUERIES
@@ -46,6 +48,10 @@ def nearest(vectors: Vectors, queries: Vectors, k: int) -> tuple[Distances, Indi
 def nearest_others(vectors: Vectors, k: int) -> tuple[Distances, Indices]:
     """As `nearest`, for the vectors themselves, each without its own row."""
     return without_own(*nearest(vectors, vectors, k + 1), np.arange(len(vectors)))
+
+
+def _none_yet(queries: int, k: int) -> tuple[Floats, Indices]:
+    return np.full((queries, k), np.inf, np.float32), np.full((queries, k), -1)
 
 
 def _first_copies(vectors: Vectors, k: int) -> Indices:
@@ -107,7 +113,12 @@ class _Clusters(_Cells):
         rows = rows[np.argsort(homes[rows], kind="stable")]
         edges = np.searchsorted(homes[rows], np.arange(len(centres) + 1))
         super().__init__(vectors, rows, edges.tolist())
-        self._reach = self._reach_needed(queries[spread_rows(len(queries), EXACT_QUERIES)], homes, k)
+        self._reach, met = self._tune(queries[spread_rows(len(queries), EXACT_QUERIES)], homes, k)
+        if met * queries.size > MAX_MULTIPLICATIONS:
+            raise ValueError(
+                f"{len(vectors):,} rows are too many to search, as they form few clusters in "
+                f"their {vectors.shape[1]} features: use fewer rows, or extract fewer features"
+            )
 
     def search(self, queries: Vectors, squares: Floats, found: Indices) -> None:
         wanted = self._search_homes(queries, squares, found) <= self._reach
@@ -125,12 +136,14 @@ class _Clusters(_Cells):
         borders[own] = np.inf
         return borders
 
-    def _reach_needed(self, sample: Vectors, homes: Indices, k: int) -> float:
-        squares, found = np.full((len(sample), k), np.inf, np.float32), np.full((len(sample), k), -1)
+    def _tune(self, sample: Vectors, homes: Indices, k: int) -> tuple[float, float]:
+        """The reach that holds the recall, and the other clusters' rows that a query then meets."""
+        squares, found = _none_yet(len(sample), k)
         borders = self._search_homes(sample, squares, found)
         self._meet(sample, map(np.flatnonzero, np.isfinite(borders).T), squares, found)
         needed = np.take_along_axis(borders, homes[found], axis=1)
-        return float(np.quantile(np.where(needed < np.inf, needed, 0), RECALL, method="higher"))
+        reach = float(np.quantile(np.where(needed < np.inf, needed, 0), RECALL, method="higher"))
+        return reach, (borders <= reach).mean(axis=0) @ np.diff(self._runs).ravel()
 
     def _remoteness(self, vectors: Vectors) -> Floats:
         """Half the squared distance to each centre, less a term that is the same for all."""
@@ -161,13 +174,14 @@ def _collect(
             if line[column] <= bound:
                 hopeful -= 1
                 row = rows[column]
-                insert(np.float32(square(queries[query], vectors[row])), row, best, nearest)
+                square = np.float32(squared_distance(queries[query], vectors[row]))
+                insert(square, row, best, nearest)
                 bound = best[-1] - lengths[query]
             column += 1
 
 
 @kernel
-def square(one: Vectors, other: Vectors) -> float:
+def squared_distance(one: Vectors, other: Vectors) -> float:
     total = 0.0
     for feature in range(len(one)):
         total += (np.float64(one[feature]) - other[feature]) ** 2
