@@ -5,10 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_iris, make_blobs
 
 from cercano import Learner
 from cercano_connectors.cli import main
+from tests.programs import find_program
 
 HOSTILE = "<script>alert(1)</script>"
 
@@ -73,6 +75,20 @@ def test_the_report_is_self_contained_and_shows_names_as_text(capsys):
     assert "<script" not in page
     assert "&lt;script&gt;alert(1)" in page
     assert not re.search(r'(href|src)="[^#]|url\([^#]', page)
+
+
+def test_the_report_fits_a_phone_and_asks_for_nothing():
+    assert main(["evaluate", "blobs.csv", "--report", "report.html"]) == 0
+    address, requests = Path("report.html").resolve().as_uri(), []
+    with sync_playwright() as playwright:
+        path = find_program("chromium", "chromium-browser", "google-chrome")
+        page = playwright.chromium.launch(executable_path=path).new_page()
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        assert page.locator("#confusion tbody th").all_inner_texts() == ["$x$", HOSTILE, "fine"]
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert requests == [address]
 
 
 def test_a_report_of_many_small_classes_lists_them():

@@ -79,7 +79,9 @@ def test_a_model_of_plain_arrays_takes_columns_by_position():
     assert label("stream.csv", seed="model").label.tolist() == ["8", "7"]
 
 
-def test_a_bad_row_keeps_its_place_and_is_not_learned(capsys):
+@pytest.mark.parametrize("rows_at_a_time", [2, 100])
+def test_a_bad_row_keeps_its_place_and_is_not_learned(capsys, monkeypatch, rows_at_a_time):
+    monkeypatch.setattr("cercano_connectors.files.answers.MOST_ROWS", rows_at_a_time)
     rows = {
         b"a,1.1,north": "",
         b"b,warm,north": "column 'temp' needs a number, not 'warm'",

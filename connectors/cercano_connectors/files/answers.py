@@ -18,6 +18,8 @@ from cercano_connectors.files.values import Faults
 
 INVALID = "invalid"
 DIGITS = 4
+# At a time: a block of short rows has very many, and each gets a probability for each class.
+MOST_ROWS, MOST_PROBABILITIES = 16_384, 1_000_000
 
 _Item = TypeVar("_Item")
 
@@ -40,7 +42,9 @@ def answer_blocks(
     since a thread that waits for one cannot be stopped.
     """
     imputing = learner.options.missing == "impute"
-    decoded = ((block, *block.raw(learner.columns, imputing)) for block in blocks)
+    rows = min(MOST_ROWS, MOST_PROBABILITIES // len(learner.classes))
+    pieces = (piece for block in blocks for piece in block.pieces(rows))
+    decoded = ((piece, *piece.raw(learner.columns, imputing)) for piece in pieces)
     for block, raw, faults in _one_ahead(decoded) if read_ahead else decoded:
         yield block, _answers(learner, block, raw, faults, extras)
 

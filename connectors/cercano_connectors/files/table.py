@@ -2,9 +2,10 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +36,17 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.row_numbers)
+
+    def pieces(self, rows: int) -> Iterator[Self]:
+        """The table in parts of at most so many rows. An empty table is its own part."""
+        for start in range(0, len(self) or 1, rows):
+            faults = {
+                row - start: why for row, why in self.faults.items() if 0 <= row - start < rows
+            }
+            numbers = self.row_numbers[start : start + rows]
+            yield replace(
+                self, cells=self.cells.slice(start, rows), row_numbers=numbers, faults=faults
+            )
 
     def place(self, row: int) -> str:
         return f"{self.source}, row {self.row_numbers[row]}"

@@ -61,8 +61,8 @@ def tradeoff(comparison: Comparison, precision: float) -> str:
     if reached := curve.reaching(precision):
         threshold, coverage = reached
         found = curve.accuracy[curve.thresholds == threshold]
-        axes.plot(coverage, found, "o", color=ORANGE, label=f"threshold {threshold:g}")
-        axes.legend(loc="upper right", frameon=False)
+        axes.plot(coverage, found, "o", color=ORANGE)
+        axes.set_title(f"threshold {threshold:g}", loc="right", color=ORANGE, fontsize="medium")
     axes.set_xlim(0, 1.02)
     return _svg(axes.figure)
 
