@@ -64,6 +64,10 @@ def test_every_kind_of_frame_gives_the_same_columns_and_matrix(frame):
         ("time_ms", [1.7e12 + row for row in COUNT], "a timestamp"),
         ("day", ["2026-01-02T10:00:00Z", "2026-01-03T10:00:00Z"], "a timestamp"),
         ("day", ["02.01.2026", "03.01.2026", "never"], "a timestamp"),
+        ("day", ["1 Jan 2024", "1-Jan-24", "Tue, January 2, 2024 10:00"] * 3, "a timestamp"),
+        ("Order date", [45292.54, 45293.1], "a timestamp"),
+        ("sales_to_date", [45292.54, 45293.1], "number"),
+        ("remarks", ["checked", "Checked", ""], "always the same"),
         ("tags", [["a"], ["b", "c"]], "not single values"),
         ("paid", ["Yes", "no", ""], "boolean"),
         ("doors", ["2", "4", "more"] * 4, "category"),
@@ -87,10 +91,19 @@ def test_a_frame_can_declare_numbers_to_be_categories():
     assert columns.encode({"line": [20, 10.0, "30"]}).ravel().tolist() == [1, 0, -1]
 
 
+def test_letter_case_makes_no_level_of_its_own_but_in_short_codes():
+    table = {"site": ["north", "North", "north", "Ávila"], "gene": ["Aa", "aa", "Aa", "aa"]}
+    columns = Columns.infer(table)
+    assert [column.levels for column in columns.used] == [("north", "Ávila"), ("Aa", "aa")]
+    raw = columns.encode({"site": ["NORTH", "a\u0301vila"], "gene": ["Aa", "aa"]})
+    assert raw.tolist() == [[0, 0], [1, 1]]
+
+
 def test_pandas_gaps_are_missing_values():
-    frame = pd.DataFrame({"n": [1, None], "b": [True, None], "s": ["x", None]}).convert_dtypes()
+    frame = pd.DataFrame({"n": [1, 2, None], "b": [True, False, None], "s": ["x", "y", None]})
+    frame = frame.convert_dtypes()
     raw = Columns.infer(frame).encode(frame)
-    np.testing.assert_array_equal(raw, [[1, 1, 0], [np.nan] * 3])
+    np.testing.assert_array_equal(raw, [[1, 1, 0], [2, 0, 1], [np.nan] * 3])
 
 
 def test_only_the_commonest_levels_are_kept():

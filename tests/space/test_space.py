@@ -33,7 +33,8 @@ def test_the_contract_of_every_space(name, metric):
     assert np.isfinite(np.square(vectors[:, None] - vectors).sum(axis=2)).all()
     one_by_one = np.vstack([space.transform(row[None]) for row in rows])
     np.testing.assert_array_equal(one_by_one, vectors)
-    stored = Space.from_state(snapshot.unpack(snapshot.pack(space.state())))
+    with snapshot.opened(snapshot.pack(space.state())) as state:
+        stored = Space.from_state(state)
     np.testing.assert_array_equal(stored.transform(rows), vectors)
     assert space.transform(raw[:0]).shape == (0, space.width)
     if metric == "cosine":

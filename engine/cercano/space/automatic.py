@@ -17,7 +17,7 @@ _COMPACT: Chain = ("compact",)
 
 _FOLDS = 10
 _MOST_ROWS = 20_000
-_LEAST_ERROR = 0.05  # under this a space has little to win, and much to lose once classes drift
+_LEAST_ERROR = 0.08  # under this a space has little to win, and much to lose once classes drift
 _STEP_COST = 0.01  # what each step must gain, beyond the standard error of the gain
 _COMPACT_FROM_ROWS = 2000
 _COMPACT_LOSS = 0.002

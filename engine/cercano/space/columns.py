@@ -24,10 +24,10 @@ from cercano.space.cells import (
     is_table,
     named_cells,
 )
+from cercano.space.kinds import UNSEEN as UNSEEN
 from cercano.space.kinds import Column as Column
 from cercano.space.kinds import judge_column
 
-UNSEEN = -1.0
 LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -147,8 +147,7 @@ def _encode_column(column: Column, cells: Cells) -> Floats:
         return cells
     texts, rows = distinct_texts(cells)
     if column.kind == "category":
-        codes = {None: np.nan} | {level: code for code, level in enumerate(column.levels)}
-        return np.array([codes.get(text, UNSEEN) for text in texts], float)[rows]
+        return np.array([column.code(text) if text else np.nan for text in texts])[rows]
     words = BOOLEAN_WORDS if column.kind == "boolean" else {}
     values = [words.get(str(text).lower(), as_number(text)) for text in texts]
     if None in values:

@@ -1,7 +1,10 @@
 """Deciding from a seed what each column holds, and whether it can serve as a feature."""
 
 import re
+import unicodedata
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -17,14 +20,19 @@ from cercano.space.cells import (
 )
 
 MAX_LEVELS = 100
+UNSEEN = -1.0
 
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_OR_TIME = re.compile(
-    r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d?:\d\d)([ T:].*)?"
+    r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d?:\d\d"
+    rf"|([a-z]+,? )?(\d\d?[- ]{_MONTH}|{_MONTH} \d\d?,?)[- ]\d\d(\d\d)?)([ T:,].*)?",
+    re.IGNORECASE,
 )
 _ID_WORDS = {"id", "uid", "uuid"}
 _UNNAMED = {"", "unnamed 0", "index level 0"}  # what data frames call a saved index
 _COUNTERS = {"index", "idx", "row", "row number", "seq", "sequence", "sequence number", "serial"}
-_TIME_WORDS = {"time", "timestamp", "t", "ts", "date", "datetime", "epoch", "unix", "at", "created"}
+_DATE_WORDS = {"date", "datetime", "timestamp"}
+_TIME_WORDS = {"time", "t", "ts", "epoch", "unix", "at", "created"}
 _TIME_UNITS = {"s", "sec", "seconds", "ms", "millis", "us", "ns", "utc"}
 
 
@@ -35,6 +43,15 @@ class Column:
     name: str
     kind: Literal["number", "boolean", "category"] = "number"
     levels: tuple[str, ...] = ()
+
+    def code(self, level: str) -> float:
+        """A level's place, whatever its letter case, or `UNSEEN`."""
+        return self._codes.get(level, self._codes.get(_folded(level), UNSEEN))
+
+    @cached_property
+    def _codes(self) -> dict[str, float]:
+        exact = {level: float(code) for code, level in enumerate(self.levels)}
+        return {_folded(level): code for level, code in exact.items()} | exact
 
 
 def judge_column(name: str, cells: Cells, declared_category: bool = False) -> Column | str:
@@ -74,6 +91,8 @@ def _judge_numbers(name: str, values: Floats) -> Column | str:
         return "empty"
     words, distinct = _name_words(name), len(np.unique(values))
     last_word = next((word for word in reversed(words) if word not in _TIME_UNITS), "")
+    if last_word in _DATE_WORDS and words[-2:] != ["to", "date"]:
+        return "a timestamp"
     if last_word in _TIME_WORDS and _are_epoch_times(values):
         return "a timestamp"
     if np.all(values == np.round(values)):
@@ -102,16 +121,29 @@ def _are_strays(is_word: Mask, values: Floats) -> bool:
 
 
 def _judge_texts(name: str, texts: list[str | None], rows: Indices) -> Column | str:
-    counts = {text: n for text, n in zip(texts, np.bincount(rows), strict=True) if text}
-    if not counts:
-        return "empty"
+    counts = _merged_spellings(Counter(texts[row] for row in rows.tolist()))
+    if len(counts) < 2:
+        return "always the same" if counts else "empty"
     if sum(bool(_DATE_OR_TIME.fullmatch(text)) for text in counts) > len(counts) / 2:
         return "a timestamp"
-    filled = sum(counts.values())
     # The share of cells seen once estimates how often the stream will bring an unseen level.
-    mostly_new = sum(n == 1 for n in counts.values()) > 0.7 * filled
+    mostly_new = sum(n == 1 for n in counts.values()) > 0.7 * counts.total()
     wordy = sum(text.count(" ") for text in counts) >= 2 * len(counts)
-    if mostly_new and (filled >= 8 or wordy or _name_words(name)[-1] in _ID_WORDS):
+    if mostly_new and (counts.total() >= 8 or wordy or _name_words(name)[-1] in _ID_WORDS):
         return "free text" if wordy else "an identifier"
-    commonest = sorted(counts, key=lambda text: (-counts[text], text))[:MAX_LEVELS]
-    return Column(name, "category", tuple(sorted(commonest)))
+    return Column(name, "category", tuple(sorted(dict(counts.most_common(MAX_LEVELS)))))
+
+
+def _merged_spellings(counts: Counter[str | None]) -> Counter[str]:
+    """Count "North" as the commoner "north". Short codes in real use, "Aa" and "aa", stay apart."""
+    merged: Counter[str] = Counter()
+    usual: dict[str, str] = {}
+    for text, count in counts.most_common():
+        if text:
+            spelling = usual.setdefault(_folded(text), text)
+            merged[text if len(text) <= 2 and count > 1 else spelling] += count
+    return merged
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()

@@ -54,22 +54,37 @@ class LeaveOneOut:
 @kernel
 def _search(kept: Floats, changed: Floats, sign: float, squares: Floats, found: Indices) -> None:
     """Each row's neighbours by the `kept` columns, with or without each `changed` one."""
-    rows, last = changed.shape[1], squares.shape[2] - 1
-    shared = np.empty(rows)
+    rows = changed.shape[1]
+    shared, own = np.empty(rows), np.empty(rows)
     for row in range(rows):
         shared[:] = 0
-        for column in kept:
-            for other in range(rows):
-                shared[other] += (column[other] - column[row]) ** 2
+        for place in range(len(kept)):
+            _add_squares(shared, kept[place], row, 1.0, shared)
         shared[row] = np.inf
-        for place, column in enumerate(changed):
-            best, who, own, worst = squares[place, row], found[place, row], column[row], np.inf
-            for other in range(rows):
-                square = shared[other] + sign * (column[other] - own) ** 2
-                if square < worst:
-                    slot = last
-                    while slot and best[slot - 1] > square:
-                        best[slot], who[slot] = best[slot - 1], who[slot - 1]
-                        slot -= 1
-                    best[slot], who[slot] = square, other
-                    worst = best[last]
+        for place in range(len(changed)):
+            _add_squares(shared, changed[place], row, sign, own)
+            # Any k rows bound the k-th distance, and the last subset's neighbours bound it closely.
+            bound = np.inf if place == 0 else 0.0
+            for other in found[place - 1, row]:
+                bound = max(bound, own[other])
+            _keep_least(own, bound + 1, squares[place, row], found[place, row])
+
+
+@kernel
+def _add_squares(squares: Floats, column: Floats, row: int, sign: float, sums: Floats) -> None:
+    centre = column[row]
+    for other in range(len(column)):
+        sums[other] = squares[other] + sign * (column[other] - centre) ** 2
+
+
+@kernel
+def _keep_least(values: Floats, bound: float, least: Floats, places: Indices) -> None:
+    """Insert the values under `bound` into the sorted `least`; of equal ones, the first."""
+    for place in range(len(values)):
+        if values[place] < bound:
+            slot = len(least) - 1
+            while slot and least[slot - 1] > values[place]:
+                least[slot], places[slot] = least[slot - 1], places[slot - 1]
+                slot -= 1
+            least[slot], places[slot] = values[place], place
+            bound = min(bound, least[-1])
