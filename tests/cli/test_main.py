@@ -24,10 +24,17 @@ sys.exit("numpy" in sys.modules)
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
 
 
-def test_each_learning_option_is_a_flag(capsys):
-    main(["label", "--help"])
+@pytest.mark.parametrize("command", ["label", "evaluate", "run"])
+def test_each_learning_option_is_a_flag_shown_in_full(capsys, command):
+    main([command, "--help"])
     shown = capsys.readouterr().out
     assert [x.name for x in fields(Options) if f"--{x.name.replace('_', '-')}" not in shown] == []
+
+
+@pytest.mark.parametrize(("arguments", "command"), [([], "label"), (["control"], "freeze")])
+def test_no_command_lists_the_commands(capsys, arguments, command):
+    assert main(arguments) == 0
+    assert f"\n  {command} " in capsys.readouterr().out
 
 
 def test_a_mistyped_command_gets_a_suggestion(capsys):

@@ -4,9 +4,10 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from cercano_connectors.cli.console import say
 
@@ -34,6 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _app(arguments[0])(arguments, prog_name="cercano", standalone_mode=False) or 0
     except typer.TyperException as error:
+        if error.format_message().startswith("Usage:"):  # a group's answer to no command at all
+            print(error.format_message())
+            return 0
         command = f"cercano {arguments[0]}" if arguments[0] in COMMANDS else "cercano"
         return _fail(f"{error.format_message().rstrip('.')} (see {command} --help)", 2)
     except typer.Abort:
@@ -51,12 +55,28 @@ def _fail(message: str, status: int) -> int:
     return status
 
 
+class _SectionedCommand(TyperCommand):
+    """Plain help, in sections. Rich's panels cut long flags short in a narrow terminal."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                panel = getattr(parameter, "rich_help_panel", None)
+                title = panel or f"{parameter.param_type_name.title()}s"
+                sections.setdefault(title, []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
 def _app(chosen: str) -> typer.Typer:
     app = typer.Typer(
         callback=_cercano,
         add_completion=False,
+        rich_markup_mode=None,
         pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     for name, summary in COMMANDS.items():
         if name != chosen:
@@ -66,7 +86,7 @@ def _app(chosen: str) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=_SectionedCommand)(command)
     return app
 
 
