@@ -5,6 +5,7 @@ import json
 import unicodedata
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -96,6 +97,14 @@ def test_a_workbook_gives_the_sheet_that_holds_the_table(tmp_path):
         FRAME.to_excel(book, sheet_name="May", index=False, startrow=3, startcol=2)
     assert_clean(path)
     assert read_table(path).place(0).endswith("row 5")
+
+
+def test_a_stray_cell_far_out_is_named_instead_of_filling_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["BZ700000"] = "label", "stray"
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match="reaches to cell BZ700000"):
+        read_table(tmp_path / "book.xlsx")
 
 
 def test_a_workbook_of_two_tables_needs_a_choice(tmp_path):

@@ -1,5 +1,6 @@
 """A sheet of an Excel or OpenDocument workbook, read whole."""
 
+import re
 import zipfile
 from collections.abc import Collection
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
+from xlsxwriter.utility import xl_cell_to_rowcol
 
 from cercano_connectors.files import header
 from cercano_connectors.files.cells import blank_rows, from_values
@@ -15,6 +17,9 @@ from cercano_connectors.files.numbers import Notation
 from cercano_connectors.files.table import Table
 
 MAX_UNPACKED_BYTES = 2**30
+MAX_CELLS = 50_000_000
+
+_LAST_CELL = re.compile(r'dimension ref="(?:\w+:)?([A-Z]{1,3}(\d+))"')
 
 Rows = list[list[Any]]
 
@@ -35,11 +40,23 @@ def read_workbook(file: Any, source: str, layout: Layout, expected: Collection[s
 
 def _open(file: Any, source: str) -> CalamineWorkbook:
     if zipfile.is_zipfile(file):
-        parts = zipfile.ZipFile(file).infolist()
-        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise ValueError(f"{source} unpacks to over 1 GiB, the limit; save it as CSV")
+        _check_size(zipfile.ZipFile(file), source)
     file.seek(0)
     return CalamineWorkbook.from_filelike(file)
+
+
+def _check_size(archive: zipfile.ZipFile, source: str) -> None:
+    """A sheet is read as a full rectangle, which one stray cell can make enormous."""
+    if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise ValueError(f"{source} unpacks to over 1 GiB, the limit; save it as CSV")
+    for name in archive.namelist():
+        with archive.open(name) as part:
+            corner = _LAST_CELL.search(part.read(4096).decode("latin-1"))
+        if corner and (xl_cell_to_rowcol(corner[1])[1] + 1) * int(corner[2]) > MAX_CELLS:
+            raise ValueError(
+                f"{source} reaches to cell {corner[1]}, past the limit of {MAX_CELLS:,} cells; "
+                "delete the stray rows and columns, or save it as CSV"
+            )
 
 
 def _choose_sheet(
