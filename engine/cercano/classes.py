@@ -1,6 +1,6 @@
 """The caller's labels, and the column that each one has in a membership."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,7 @@ class Classes:
 
     def __init__(self, labels: Sequence[Label] = (), aliases: Iterable[Any] = ()) -> None:
         self.labels = tuple(labels)
+        self.names = tuple(map(str, labels))
         self.aliases: dict[str, int] = dict(aliases)  # former names, as text
         self.array = _as_array(self.labels)
         self._codes: dict[Label, int] = {}
@@ -75,6 +76,10 @@ class Classes:
             known = ", ".join(map(repr, self.labels[:10])) + (", ..." if len(self) > 10 else "")
             raise ValueError(f"there is no class {label!r}; the classes are {known}")
         return code
+
+    def name(self, label: Label) -> str:
+        """The text by which options know the class today."""
+        return self.names[self.code(label)]
 
     def including(
         self, labels: Sequence[Label], most: int = MAX_CLASSES
@@ -97,7 +102,7 @@ class Classes:
         if cause := label_fault(new):
             raise ValueError(cause)
         code, target = self.code(old), self.find(new)
-        aliases = self.aliases | {str(self.labels[code]): code}
+        aliases = self.aliases | {self.names[code]: code}
         if target is None or target == code or str(new) in self.aliases:
             aliases.pop(str(new), None)
             labels = [*self.labels[:code], new, *self.labels[code + 1 :]]
@@ -112,6 +117,16 @@ class Classes:
             (name, int(recoded[at])) for name, at in self.aliases.items() if recoded[at] >= 0
         ]
         return Classes(self.labels[:code] + self.labels[code + 1 :], aliases), recoded
+
+    def state(self) -> dict[str, Any]:
+        return {"labels": self.labels, "aliases": self.aliases}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Classes":
+        classes = cls(read_labels(state["labels"], len(state["labels"])), state["aliases"].items())
+        if not set(classes.aliases.values()) <= set(range(len(classes))):
+            raise ValueError("an alias names no class")
+        return classes
 
 
 def _as_array(labels: tuple[Label, ...]) -> NDArray[Any]:

@@ -6,9 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from cercano.arrays import Indices, Vectors
-from cercano.prototypes import Prototypes
-from cercano.search import Index
+from cercano.arrays import Distances, Indices, Mask, Vectors
+from cercano.prototypes import Prototypes, Samples, as_ids
+from cercano.search import Index, nearest
+
+_FEW = 1000  # rows, among which a search of their own is cheap
 
 
 class Knowledge:
@@ -28,6 +30,15 @@ class Knowledge:
     @property
     def class_count(self) -> int:
         return self.held.memberships.shape[1]
+
+    def nearest_among(self, chosen: Mask, vectors: Vectors, k: int) -> tuple[Distances, Indices]:
+        """As `index.search`, among the chosen rows. Of very many, some may be missed: row -1."""
+        rows = np.flatnonzero(chosen)
+        if len(rows) <= _FEW:
+            distances, places = nearest(self.held.vectors[rows], vectors, k)
+            return distances, rows[places]
+        distances, rows = self.index.search(vectors, 3 * k + 3)
+        return distances, np.where(chosen[rows], rows, -1)
 
     def add(self, new: Prototypes) -> None:
         if not len(new):
@@ -62,20 +73,18 @@ class Knowledge:
         self.index = Index.build(self.held.vectors)
 
     def recode(self, codes: Indices, classes: int) -> None:
-        """Renumber the classes. The prototypes of a class whose new code is -1 are removed."""
-        self.remove(np.flatnonzero(codes[self.held.codes] < 0))
         self._store = self.held = self.held.recoded(codes, classes)
 
     def state(self) -> dict[str, Any]:
         return {"prototypes": self.held.state(), "index": self.index.state()}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        prototypes = Prototypes.from_state(state["prototypes"])
-        if not (
-            np.isfinite(prototypes.vectors).all() and np.isfinite(prototypes.memberships).all()
-        ):
-            raise ValueError("a prototype is not finite")
+    def from_state(cls, state: Mapping[str, Any], width: int) -> Self:
+        classes = state["prototypes"]["memberships"].shape[1]
+        no_samples = Samples(np.empty((0, width), np.float32), np.empty(0, np.int64), as_ids([]))
+        no_prototypes = no_samples.labelled(np.empty((0, classes), np.float32))
+        if not len(prototypes := no_prototypes.like(state["prototypes"])):
+            raise ValueError("there are no prototypes")
         return cls(prototypes, Index.from_state(state["index"], prototypes.vectors))
 
     def _write(self, rows: Indices | slice, source: Prototypes) -> None:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from msgspec import convert
 
 from cercano import answers, snapshot
-from cercano.arrays import Floats, Indices, Label, Mask, SampleId, Vectors
+from cercano.arrays import Floats, Label, Mask, SampleId, Vectors
 from cercano.classes import MAX_CLASSES, Classes, read_labels
 from cercano.knowledge import Knowledge
 from cercano.lessons import fresh_labels, read_ages, read_ids, require_one_id_a_row
@@ -18,7 +19,7 @@ from cercano.prototypes import Samples, as_ids, one_hot
 from cercano.result import Lesson, Neighbours, PrototypeTable, Result, Stats
 from cercano.schemes import make_scheme
 from cercano.schemes.capacity import ANCHOR_SHARE, default_capacity
-from cercano.schemes.scheme import Context, Tally
+from cercano.schemes.context import Context, Tally
 from cercano.search import nearest
 from cercano.space import Columns, Space
 
@@ -38,15 +39,14 @@ class Learner:
     (['fine', 'worn', 'fine'], ['confident', 'confident', 'novel'])
     """
 
-    def __init__(self, columns: Columns, space: Space, classes: Classes, context: Context) -> None:
+    def __init__(self, columns: Columns, space: Space, context: Context) -> None:
         """Use `from_seed` or `load`."""
         self.columns = columns
         self.space = space
-        self._classes = classes
         self._context = context
+        self._knowledge = context.knowledge
         self._scheme = make_scheme(context)
-        self._pending = [self._knowledge.held.unlabelled()[np.arange(0)]]  # for the next step
-        self._set_options(context.options)
+        self._pending = [self._knowledge.held.unlabelled().emptied()]  # for the next step
 
     @classmethod
     def from_seed(
@@ -78,7 +78,7 @@ class Learner:
         space = Space.fit(raw, codes, columns, chosen, sample)
         seed = Samples(space.transform(raw), np.zeros(len(raw), np.int64), read_ids(ids, len(raw)))
         knowledge = Knowledge(seed.labelled(one_hot(codes, len(classes)), anchor=True))
-        learner = cls(columns, space, classes, Context(knowledge, chosen, capacity))
+        learner = cls(columns, space, Context(knowledge, classes, chosen, capacity))
         learner._scheme.start()
         return learner
 
@@ -125,7 +125,7 @@ class Learner:
         labels = read_labels(y, len(vectors))
         classes, codes = self._classes.including(labels, _most_classes(self.capacity))
         if len(classes) > len(self._classes):
-            self._recode(classes, np.arange(len(self._classes)))
+            self._context.recode(classes, np.arange(len(self._classes)))
         anchors = samples.labelled(one_hot(codes, len(classes)), anchor=True)
         anchors = replace(anchors, vectors=self._scheme.brought_forward(samples, codes))
         votes = self._scheme.answer(self._scheme.brought_forward(samples))
@@ -141,26 +141,26 @@ class Learner:
     def freeze(self, label: Label | None = None) -> None:
         """Stop learning from unlabelled samples, for one class or for all."""
         if label is None:
-            self._set_options(replace(self.options, learn=False))
+            self._context.configure(learn=False)
         else:
-            frozen = {*self.options.frozen_classes, self._name(label)}
-            self._set_options(replace(self.options, frozen_classes=tuple(sorted(frozen))))
+            frozen = {*self.options.frozen_classes, self._classes.name(label)}
+            self._context.configure(frozen_classes=sorted(frozen))
 
     def resume(self, label: Label | None = None) -> None:
         """Undo `freeze`, for one class or for all."""
         if label is None:
-            self._set_options(replace(self.options, learn=True, frozen_classes=()))
+            self._context.configure(learn=True, frozen_classes=())
         else:
-            frozen = set(self.options.frozen_classes) - {self._name(label)}
-            self._set_options(replace(self.options, frozen_classes=tuple(sorted(frozen))))
+            frozen = set(self.options.frozen_classes) - {self._classes.name(label)}
+            self._context.configure(frozen_classes=sorted(frozen))
 
     def set_threshold(self, threshold: float, label: Label | None = None) -> None:
         """Set the probability above which an answer is confident, for one class or by default."""
         if label is None:
-            self._set_options(replace(self.options, threshold=threshold))
+            self._context.configure(threshold=threshold)
         else:
-            thresholds = {**self.options.class_thresholds, self._name(label): threshold}
-            self._set_options(replace(self.options, class_thresholds=thresholds))
+            thresholds = {**self.options.class_thresholds, self._classes.name(label): threshold}
+            self._context.configure(class_thresholds=thresholds)
 
     def forget(self, ids: Iterable[SampleId] = (), label: Label | None = None) -> int:
         """Erase the prototypes with these ids, and the class `label`. Returns how many went."""
@@ -170,21 +170,21 @@ class Learner:
         if label is not None:
             classes, codes = classes.without(classes.code(label))
         erased = held.having(names) | (codes[held.codes] < 0)
-        if erased[held.anchor].all() and erased.any():
+        if erased.all() or (held.anchor.any() and erased[held.anchor].all()):
             raise ValueError("that would forget every true label")
         self._drop_pending(names)
         if erased.any() or label is not None:
             self._knowledge.replace(held[~erased])  # under a new index, whose centres hold no trace
-            self._recode(classes, codes)
-            self._scheme.recode(codes)
+            self._context.recode(classes, codes)
+            self._scheme.start_over()
         return int(erased.sum())
 
     def rename(self, old: Label, new: Label) -> None:
         """Rename a class, or merge it into another. `teach` goes on knowing the old name."""
         classes, codes = self._classes.renamed(old, new)
-        self._recode(classes, codes)
+        self._context.recode(classes, codes)
         if len(classes) < len(codes):
-            self._scheme.recode(codes)
+            self._scheme.start_over()
 
     def __len__(self) -> int:
         return len(self._knowledge)
@@ -240,7 +240,7 @@ class Learner:
                 "options": asdict(self.options),
                 "capacity": self.capacity,
                 "tally": vars(self._context.tally),
-                "classes": [self._classes.labels, self._classes.aliases],
+                "classes": self._classes.state(),
                 "columns": self.columns.state(),
                 "space": self.space.state(),
                 "knowledge": self._knowledge.state(),
@@ -252,20 +252,15 @@ class Learner:
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Raises `ModelFormatError`, a ValueError, for a damaged model or a newer format."""
-        state = snapshot.unpack(data)
-        try:
-            knowledge = Knowledge.from_state(state["knowledge"])
-            options, tally = Options(**state["options"]), Tally(**state["tally"])
-            learner = cls(
-                Columns.from_state(state["columns"]),
-                Space.from_state(state["space"]),
-                Classes(*state["classes"]),
-                Context(knowledge, options, state["capacity"], tally),
-            )
-            learner._pending.append(Samples.from_state(state["pending"]))
+        with snapshot.opened(data) as state:
+            columns, space = Columns.from_state(state["columns"]), Space.from_state(state["space"])
+            knowledge = Knowledge.from_state(state["knowledge"], space.width)
+            classes, options = Classes.from_state(state["classes"]), Options(**state["options"])
+            tally = convert(state["tally"], Tally)
+            context = Context(knowledge, classes, options, convert(state["capacity"], int), tally)
+            learner = cls(columns, space, context)
+            learner._pending.append(learner._pending[0].like(state["pending"]))
             learner._scheme.restore(state["scheme"])
-        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
-            raise snapshot.ModelFormatError(f"the model is damaged: {error}") from error
         return learner
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -274,26 +269,15 @@ class Learner:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. A crash meanwhile leaves the old file whole."""
-        draft = Path(f"{os.fspath(path)}.{os.getpid()}.part")
-        try:
-            with draft.open("wb") as file:
-                file.write(self.to_bytes())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        snapshot.write_atomically(Path(path), self.to_bytes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         return cls.from_bytes(Path(path).read_bytes())
 
     @property
-    def _knowledge(self) -> Knowledge:
-        return self._context.knowledge
-
-    def _name(self, label: Label) -> str:
-        return str(self._classes.labels[self._classes.code(label)])
+    def _classes(self) -> Classes:
+        return self._context.classes
 
     def _vectors(self, X: Any) -> tuple[Vectors, Mask]:
         raw = _checked(X, self.columns, self.options)
@@ -311,31 +295,6 @@ class Learner:
         if ids:
             self._pending = [part[~part.having(ids)] for part in self._pending]
             self._scheme.drop_samples(ids)
-
-    def _recode(self, classes: Classes, codes: Indices) -> None:
-        """Let class c become class codes[c] of `classes`, with its settings."""
-        heirs = {
-            str(label): str(classes.labels[code])
-            for label, code in zip(self._classes.labels, codes, strict=True)
-            if code >= 0
-        }
-        thresholds, frozen = self.options.class_thresholds, self.options.frozen_classes
-        options = replace(
-            self.options,
-            class_thresholds={heirs[x]: value for x, value in thresholds.items() if x in heirs},
-            frozen_classes=tuple(sorted({heirs[x] for x in frozen if x in heirs})),
-        )
-        self._classes = classes
-        self._knowledge.recode(codes, len(classes))
-        self._set_options(options)
-        self._context.tally.movement += 1
-
-    def _set_options(self, options: Options) -> None:
-        names = [str(label) for label in self._classes.labels]
-        thresholds = [options.class_thresholds.get(name, options.threshold) for name in names]
-        self._context.thresholds = np.array(thresholds, np.float32)
-        self._context.options = options
-        self._context.learning = options.learn & ~np.isin(names, options.frozen_classes)
 
 
 def _most_classes(capacity: int) -> int:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cercano.arrays import Indices, Mask, Memberships, Vectors
 from cercano.jit import kernel
+from cercano.stored import alike
 
 Ids = NDArray[np.object_]  # text, or None
 
@@ -44,12 +45,14 @@ class Samples:
     def state(self) -> dict[str, Any]:
         return vars(self) | {"ids": self.ids.tolist()}
 
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        table = cls(**{**state, "ids": as_ids(state["ids"])})
-        if {len(column) for column in vars(table).values()} != {len(table)}:
-            raise ValueError("the columns of a table differ in length")
-        return table
+    def emptied(self) -> Self:
+        return self[np.arange(0)]
+
+    def like(self, state: Mapping[str, Any]) -> Self:
+        """A stored table, checked to have the same columns as this one."""
+        columns = {**state, "ids": as_ids(state["ids"])}
+        rows = len(columns["ids"])
+        return type(self)(*(alike(old, columns[name], rows) for name, old in vars(self).items()))
 
 
 @dataclass(frozen=True)

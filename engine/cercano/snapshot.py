@@ -5,9 +5,12 @@
 Numbers are little-endian. An array is a MessagePack extension that holds [dtype, shape, bytes].
 """
 
+import os
 import struct
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,15 @@ VERSION = 1
 _HEADER = struct.Struct(f"<{len(MAGIC)}sII")
 _ARRAY = 1
 _NUMERIC_KINDS = "biuf"
+_SIGNS_OF_DAMAGE = (
+    MsgspecError,
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 
 
 class ModelFormatError(ValueError):
@@ -29,7 +41,9 @@ def pack(state: Mapping[str, Any]) -> bytes:
     return _HEADER.pack(MAGIC, VERSION, zlib.crc32(body)) + body
 
 
-def unpack(data: bytes) -> dict[str, Any]:
+@contextmanager
+def opened(data: bytes) -> Iterator[dict[str, Any]]:
+    """The packed tree. Whatever its reader finds amiss in it becomes a ModelFormatError."""
     if len(data) < _HEADER.size or not data.startswith(MAGIC):
         raise ModelFormatError("this is not a Cercano model")
     _, version, checksum = _HEADER.unpack_from(data)
@@ -41,9 +55,21 @@ def unpack(data: bytes) -> dict[str, Any]:
     if version < 1 or zlib.crc32(body) != checksum:
         raise ModelFormatError("the model is damaged: its checksum does not match")
     try:
-        return msgpack.decode(body, type=dict[str, Any], ext_hook=_unpack_array)
-    except (MsgspecError, ValueError, TypeError, RecursionError) as error:
+        yield msgpack.decode(body, type=dict[str, Any], ext_hook=_unpack_array)
+    except _SIGNS_OF_DAMAGE as error:
         raise ModelFormatError(f"the model is damaged: {error}") from error
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _pack_numpy(value: Any) -> Any:

@@ -14,7 +14,7 @@ from cercano.space import Columns, Space
 from cercano.space.methods import NAMES
 from tests.space.samples import blobs, fit, frozen_accuracy, seed_and_stream
 
-EVERY_SPACE = [name.replace("FRAMES", "2") for name in NAMES] + ["log+weighted+discriminant"]
+EVERY_SPACE = [name.replace("FRAMES", "2") for name in NAMES] + ["log+weighted+whitened"]
 EXTREMES = np.array([[3.4e38] * 6, [-3.4e38, 3.4e38] * 3, [0] * 6, [1e-320] * 6, [np.nan] * 6])
 
 
@@ -52,13 +52,13 @@ def test_plain_scaling_is_standardising_and_stays_linear_far_out():
     np.testing.assert_allclose(pdist(vectors), pdist(rows / raw.std(axis=0)), atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["discriminant", "pca", "compact"])
+@pytest.mark.parametrize("name", ["whitened", "pca", "compact"])
 def test_projections_agree_with_matrix_products(name):
     raw, codes = blobs(rows=2500, noise=4)
     space = fit(raw, codes, space=name)
     values, projection = space.features.of(raw).astype(float), space.projection
     expected = values @ projection.matrix
-    if name == "discriminant":
+    if name == "whitened":
         expected = values + expected @ projection.lift
     np.testing.assert_allclose(space.transform(raw)[:, : expected.shape[1]], expected, atol=1e-4)
 
@@ -112,7 +112,7 @@ def test_a_missing_value_is_refused_or_else_answered_marked_and_not_learned():
         st.tuples(st.integers(1, 12), st.integers(1, 4)),
         elements=st.floats(-3e38, 3e38) | st.sampled_from([0, 1, np.nan]),
     ),
-    st.sampled_from(["auto", "log+weighted+discriminant", "compact", "none", "sffs:wilks"]),
+    st.sampled_from(["auto", "log+weighted+whitened", "compact", "none", "sffs:wilks"]),
 )
 def test_any_valid_seed_gives_a_sound_space(seed, name):
     seed = np.vstack([seed, seed[:1]])
@@ -153,7 +153,7 @@ def test_an_impossible_space_is_refused_by_cause(options, message):
     ],
 )
 def test_a_damaged_space_is_refused(part, name, damage):
-    state = fit(*blobs(), space="discriminant").state()
+    state = fit(*blobs(), space="whitened").state()
     state[part] = state[part] | {name: damage(state[part][name])}
     with pytest.raises(ValueError, match="damaged"):
         Space.from_state(state)

@@ -35,6 +35,8 @@ def contradicted(record: Record, answered: Indices, truth: Indices, born: Indice
     """Take in true labels, and mark the classes that they show to have changed."""
     changed = np.zeros(len(record.labels), np.bool_)
     for row, code in enumerate(answered):
+        if code < 0:
+            continue
         wrong, usual = code != truth[row], min(0.9, max(0.03, record.error_rates[code]))
         if record.evidence[code] == 0 and not changed[code]:
             record.since[code] = born[row]

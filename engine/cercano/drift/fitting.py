@@ -15,7 +15,7 @@ _ROWS_FITTED_PER_CLASS = 20
 _RESTARTS, _ROUNDS = 6, 6
 _GLITCH = 10  # times as far from the middle of its class as most rows
 _LEAST_VARIANCE = 1e-6
-_FEATURES_COMPARED = 64
+_FEATURES_COMPARED, _ROWS_COMPARED = 64, 128
 
 
 def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
@@ -30,7 +30,7 @@ def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
     # A wrong label would stretch its class over another: leave out rows with no kin nearby.
     kin = codes[nearest_others(vectors, 3)[1]] == codes[:, None]
     among_kin = kin.any(axis=1)
-    clouds, classes, shares = [], [], []
+    clouds, classes, counted = [], [], []
     for code in np.unique(codes):
         own = codes == code
         members = vectors[own & among_kin if (own & among_kin).sum() >= _ROWS_PER_MODE else own]
@@ -38,7 +38,7 @@ def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
         sizes = np.array([len(part) + 3 for part in parts])
         clouds += parts
         classes += [code] * len(parts)
-        shares += list(sizes / sizes.sum() * (counts[code] + 5))
+        counted += list(sizes / sizes.sum() * (counts[code] + 5))
     sizes = np.array([len(cloud) for cloud in clouds])
     scatter = np.array([cloud.var(axis=0, dtype=float) for cloud in clouds]) * sizes[:, None]
     # One made-up row as wide as all the data keeps a seed of single rows from having no width.
@@ -46,10 +46,15 @@ def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
     variance += _LEAST_VARIANCE
     spreads = ((scatter * precision_of(variance)).mean(axis=1) + 3) / (sizes + 2)
     centres = np.array([cloud.mean(axis=0, dtype=float) for cloud in clouds])
-    modes = Modes(centres, spreads, np.array(shares) / sum(shares), np.array(classes), variance)
+    offsets = np.concatenate(
+        [cloud - centre for cloud, centre in zip(clouds, centres, strict=True)]
+    )
+    dimensions = np.array([_effective_width(offsets * np.sqrt(precision_of(variance)))])
+    shares = np.array(counted) / sum(counted)
+    modes = Modes(centres, spreads, shares, np.array(classes), variance, dimensions)
     right = _labelled_right(modes, sizes, vectors, codes)
     behind_neighbours = max(0, kin[:, :1].sum() - right - 3) / len(codes)
-    discount = 2 * behind_neighbours + min(0.11, 2 * _correlation(clouds))
+    discount = 2 * behind_neighbours + min(0.11, 2 * _correlation(offsets, len(clouds)))
     return modes, float(right / (len(codes) + 3) - discount)  # + 3: few rows may be right by luck
 
 
@@ -69,7 +74,7 @@ def _sample_by_class(vectors: Vectors, codes: Indices) -> Indices:
 
 def _clouds(vectors: Vectors) -> list[Vectors]:
     """One class cut by k-means into as many clouds as the Bayesian information criterion likes."""
-    rows, width = vectors.shape
+    rows, width = len(vectors), _effective_width(vectors)
     random = np.random.default_rng(0)
     best, best_cost = [vectors], _information_cost([vectors], rows, width)
     for count in range(2, min(MOST_PER_CLASS, rows // _ROWS_PER_MODE) + 1):
@@ -83,7 +88,23 @@ def _clouds(vectors: Vectors) -> list[Vectors]:
     return best
 
 
-def _information_cost(clouds: list[Vectors], rows: int, width: int) -> float:
+def _effective_width(vectors: Floats) -> float:
+    """How many independent features of equal spread the rows behave like.
+
+    Counted in full, features that are faint or copies of others would cut any cloud to pieces.
+    """
+    width = vectors.shape[1]
+    offsets = (vectors - vectors.mean(axis=0, dtype=float))[
+        spread_rows(len(vectors), _ROWS_COMPARED)
+    ]
+    products = np.einsum("ij,kj->ik", offsets, offsets)
+    lengths = products.diagonal()
+    if not (crossed := np.square(products).sum() - np.square(lengths).sum()):
+        return width
+    return float(np.clip(lengths.sum() ** 2 / crossed, min(2, width), width))
+
+
+def _information_cost(clouds: list[Vectors], rows: int, width: float) -> float:
     scatter = sum(float(np.square(cloud - cloud.mean(axis=0)).sum()) for cloud in clouds)
     choosing = -sum(len(cloud) * math.log(len(cloud) / rows) for cloud in clouds)
     parameters = len(clouds) * (width + 1)
@@ -99,12 +120,11 @@ def _labelled_right(modes: Modes, sizes: Indices, vectors: Vectors, codes: Indic
     return int((modes.codes[(costs - 2 * np.log(modes.shares)).argmin(axis=1)] == codes).sum())
 
 
-def _correlation(clouds: list[Vectors]) -> float:
+def _correlation(offsets: Floats, clouds: int) -> float:
     """The mean squared correlation of two features within the clouds, beyond that of chance."""
-    offsets: Floats = np.concatenate([cloud - cloud.mean(axis=0, dtype=float) for cloud in clouds])
     offsets = offsets[:, offsets.any(axis=0)][:, :_FEATURES_COMPARED]
     if (width := offsets.shape[1]) < 2:
         return 0.0
     squares = np.corrcoef(offsets.T) ** 2
-    by_chance = 1 / max(1, len(offsets) - len(clouds))
+    by_chance = 1 / max(1, len(offsets) - clouds)
     return max(0.0, (squares.sum() - width) / (width * (width - 1)) - by_chance)

@@ -13,6 +13,7 @@ from cercano.drift.modes import Modes, carried, largest_shift, squares_to_modes
 from cercano.drift.regrouping import regrouped
 from cercano.drift.tracker import Motion, follow
 from cercano.drift.trail import Trail
+from cercano.stored import alike, filled_like
 
 _FAITHFUL = 0.75  # modes that fit the true labels worse would lead the classes astray
 _SUSPICIOUS_LEAN = 0.28
@@ -133,12 +134,16 @@ class Follower:
         return vars(self) | parts | {"trail": vars(self.trail), "moving": self.moving}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(
-            Modes(**state["modes"]),
-            float(state["fidelity"]),
-            Trail(**state["trail"]),
-            (Motion if state["moving"] else Lookout)(**state["keeper"]),
-            int(state["unfitted"]),
-            int(state["moving_since"]),
-        )
+    def from_state(cls, state: Mapping[str, Any], width: int, classes: int) -> Self:
+        count, marks = len(state["modes"]["codes"]), len(state["trail"]["times"])
+        each, codes = np.empty(count), np.empty(count, np.int64)
+        blank = Modes(np.empty((count, width)), each, each, codes, np.empty(width), np.empty(1))
+        modes = filled_like(blank, state["modes"])
+        if not (marks and 0 <= modes.codes.min() <= modes.codes.max() < classes):
+            raise ValueError("the modes do not fit the classes")
+        parts = vars(Trail.starting((count, width))).items()
+        trail = Trail(*(alike(part, state["trail"][name], marks) for name, part in parts))
+        keeper = Motion.at_rest(modes) if state["moving"] else Lookout.over(modes)
+        keeper = filled_like(keeper, state["keeper"])
+        counts = int(state["unfitted"]), int(state["moving_since"])
+        return cls(modes, float(state["fidelity"]), trail, keeper, *counts)

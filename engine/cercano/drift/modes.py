@@ -12,6 +12,7 @@ MOST_PER_CLASS = 4
 FAR = 4.0  # times the usual square: a sample beyond this belongs to no mode
 _OWN_CLASS_BONUS = 10.0  # in squared deviations, when a row picks the mode that carries it
 _FEATURES_A_BORDER = 6
+_INDEPENDENT_FEATURES = 20
 
 
 class Modes(NamedTuple):
@@ -22,6 +23,7 @@ class Modes(NamedTuple):
     shares: Floats  # of the stream; they sum to 1
     codes: Indices  # the class of each
     variance: Floats  # (features,)
+    dimensions: Floats  # one number: how many independent features the clouds behave like
 
     @property
     def radius(self) -> float:
@@ -31,8 +33,8 @@ class Modes(NamedTuple):
     def select(self, rows: Indices) -> "Modes":
         """A copy with these modes."""
         shares = self.shares[rows] / self.shares[rows].sum()
-        variance = self.variance.copy()
-        return Modes(self.centres[rows], self.spreads[rows], shares, self.codes[rows], variance)
+        own = self.centres[rows], self.spreads[rows], shares, self.codes[rows]
+        return Modes(*own, self.variance.copy(), self.dimensions)
 
     def precision(self) -> Floats:
         return precision_of(self.variance)
@@ -41,7 +43,7 @@ class Modes(NamedTuple):
 @kernel
 def precision_of(variance: Floats) -> Floats:
     """One over each variance, drawn towards their mean so that no quiet feature takes over."""
-    return 1 / (0.8 * variance + 0.2 * variance.mean())
+    return 1 / (0.93 * variance + 0.07 * variance.mean())
 
 
 @summing_kernel
@@ -69,12 +71,17 @@ def usual_square(width: int) -> float:
 
 @kernel
 def class_posteriors(modes: Modes, vectors: Vectors, classes: int) -> Memberships:
-    """How likely each class is for each row, by the modes alone."""
+    """How likely each class is for each row, by the modes alone.
+
+    Many features are never independent: they count as a few, which makes the modes less sure.
+    """
     costs = squares_to_modes(vectors, modes.centres, precision_of(modes.variance))
-    for mode, spread in enumerate(modes.spreads):
-        fixed = vectors.shape[1] * math.log(spread) - 2 * math.log(modes.shares[mode])
+    temper = min(1.0, _INDEPENDENT_FEATURES / vectors.shape[1])
+    for mode in range(len(modes.spreads)):
+        spread = modes.spreads[mode] ** temper
+        fixed = vectors.shape[1] * math.log(spread) * temper - 2 * math.log(modes.shares[mode])
         for row in range(len(costs)):
-            costs[row, mode] = costs[row, mode] / spread + fixed
+            costs[row, mode] = costs[row, mode] / spread * temper + fixed
     posteriors = np.zeros((len(costs), classes), np.float32)
     for row in range(len(costs)):
         least, total = costs[row].min(), 0.0

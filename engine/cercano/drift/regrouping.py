@@ -48,8 +48,9 @@ def regrouped(modes: Modes, motion: Motion) -> tuple[Modes, Motion, Indices] | N
 @kernel
 def _due(modes: Modes, motion: Motion) -> tuple[int, int]:
     """(mode, -1) to split it, (larger, smaller) to merge them, or (-1, -1)."""
-    precision, width = precision_of(modes.variance), len(modes.variance)
-    origin = np.zeros(width, np.float32)
+    precision = precision_of(modes.variance)
+    origin = np.zeros(len(precision), np.float32)
+    usual, dimensions = (modes.variance * precision).sum(), modes.dimensions[0]
     for mode, code in enumerate(modes.codes):
         siblings = np.flatnonzero(modes.codes == code)
         for other in siblings:
@@ -58,19 +59,19 @@ def _due(modes: Modes, motion: Motion) -> tuple[int, int]:
                 continue
             gap = weighted_square(origin, modes.centres[mode] - modes.centres[other], precision)
             within = part * modes.spreads[other] + (1 - part) * modes.spreads[mode]
-            gain = _gain(part * (1 - part) * gap / width, within, part, width)
+            gain = _gain(part * (1 - part) * gap / usual, within, part, dimensions)
             if gain < _GAIN_TO_STAY_APART * 4 * part * (1 - part) or part < _SLIVER:
                 return mode, other
         if len(siblings) < MOST_PER_CLASS and motion.ages[mode] > 1 / AXIS_RATE:
-            between = weighted_square(origin, motion.axes[mode], precision) / width
+            between = weighted_square(origin, motion.axes[mode], precision) / usual
             within = max(modes.spreads[mode] - between, 1e-3 * modes.spreads[mode])
-            by_chance = width * AXIS_RATE / 4
-            if _gain(between, within, 0.5, width) - by_chance > _GAIN_TO_SPLIT:
+            by_chance = dimensions * AXIS_RATE / 4
+            if _gain(between, within, 0.5, dimensions) - by_chance > _GAIN_TO_SPLIT:
                 return mode, -1
     return -1, -1
 
 
 @kernel
-def _gain(between: float, within: float, part: float, width: int) -> float:
+def _gain(between: float, within: float, part: float, dimensions: float) -> float:
     choosing = -part * math.log(part) - (1 - part) * math.log(1 - part)
-    return width / 2 * math.log(1 + between / within) - choosing
+    return dimensions / 2 * math.log(1 + between / within) - choosing

@@ -9,6 +9,7 @@ from cercano.jit import kernel, summing_kernel
 
 _RECENT, _STUCK = 6, 6
 _NEAR = 0.02  # class radii
+_NOWHERE = 1e15  # beyond any vector
 
 
 class Repeats(NamedTuple):
@@ -19,7 +20,7 @@ class Repeats(NamedTuple):
 
     @classmethod
     def none(cls, width: int) -> "Repeats":
-        return cls(np.full((_RECENT + _STUCK, width), np.inf, np.float32), np.zeros(2, np.int64))
+        return cls(np.full((_RECENT + _STUCK, width), _NOWHERE, np.float32), np.zeros(2, np.int64))
 
 
 @kernel

@@ -1,7 +1,8 @@
 """The learning loops, by name."""
 
 from cercano.schemes.anchored import Anchored
-from cercano.schemes.scheme import Context, Scheme
+from cercano.schemes.context import Context
+from cercano.schemes.scheme import Scheme
 from cercano.schemes.thesis import RECIPES, Thesis
 from cercano.tuning import look_up
 

@@ -2,15 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cercano.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
-from cercano.knowledge import Knowledge
-from cercano.options import Options
 from cercano.prototypes import Prototypes, Samples
+from cercano.schemes.context import Context
 
 
 class Votes(NamedTuple):
@@ -30,31 +28,6 @@ class Span(NamedTuple):
     rows: int
     wanted: Indices  # those of the rows that the next step learns from
     step_due: bool  # once these rows are answered
-
-
-@dataclass
-class Tally:
-    """Counts over a model's whole life."""
-
-    seen: int = 0
-    admitted: int = 0
-    edited: int = 0
-    condensed: int = 0
-    taught: int = 0
-    drift_events: int = 0
-    movement: float = 0.0  # grows by 1 while a copy of the model goes stale
-
-
-@dataclass
-class Context:
-    """What a learner shares with its scheme."""
-
-    knowledge: Knowledge
-    options: Options
-    capacity: int
-    tally: Tally = field(default_factory=Tally)
-    learning: Mask = field(init=False)  # these two follow the options, class by class
-    thresholds: Floats = field(init=False)
 
 
 class Scheme(ABC):
@@ -94,8 +67,8 @@ class Scheme(ABC):
     def drop_samples(self, ids: set[str]) -> None:  # noqa: B027
         """Let go of any samples with these ids that are kept outside the base."""
 
-    def recode(self, codes: Indices) -> None:  # noqa: B027
-        """The base has just lost prototypes, or class c has become codes[c] (-1: gone)."""
+    def start_over(self) -> None:  # noqa: B027
+        """Prototypes were erased or classes merged: drop whatever was derived from them."""
 
     def displacement(self) -> Floats:
         """Each class's distance from where true labels last placed it, in its own radii."""

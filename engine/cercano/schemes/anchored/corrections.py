@@ -5,9 +5,26 @@ import numpy as np
 from cercano.arrays import Indices
 from cercano.knowledge import Knowledge
 from cercano.prototypes import Prototypes
+from cercano.rules.vote import fading_weights, vote
 from cercano.search import nearest
 
-_NEIGHBOURS = 7
+_NEIGHBOURS, _ANCHORS_ASKED = 7, 3
+_LATEST = 20  # anchors a class
+
+
+def old_verdicts(knowledge: Knowledge, anchors: Prototypes) -> Indices:
+    """The class that the older anchors give to each new one, or -1.
+
+    The latest anchors have no say: after a change they would hide how wrong the others are.
+    """
+    held = knowledge.held
+    births = np.sort(held.born[held.anchor])
+    if not len(births):
+        return np.full(len(anchors), -1)
+    older = held.anchor & (held.born <= births[-_LATEST * knowledge.class_count :][0])
+    distances, rows = knowledge.nearest_among(older, anchors.vectors, _ANCHORS_ASKED)
+    verdicts = vote(fading_weights(distances), rows, held.memberships).argmax(axis=1)
+    return np.where(rows.max(axis=1) < 0, -1, verdicts)
 
 
 def overridden(knowledge: Knowledge, anchors: Prototypes, reach: float) -> Indices:

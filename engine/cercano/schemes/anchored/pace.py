@@ -29,6 +29,10 @@ class Pace:
     learned_at: int = 0
     next_tuning: int = 0
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.waited < self.step:
+            raise ValueError("the pace is outside its step")
+
     def span(self, learnable: Mask, seen: int) -> Span:
         wanted = learnable[: self.step - self.waited]
         if self.watched_share < 1:

@@ -5,8 +5,7 @@ import numpy as np
 from cercano.arrays import Floats, Indices, Memberships
 from cercano.jit import kernel
 
-_SHARPENING = np.float32(0.3)  # without it, memberships blur as they are averaged over and over
-_BALANCING = 0.1  # how firmly a class that outgrows its share is held back
+_BALANCING = 0.3  # how firmly a class that outgrows its share is held back
 
 
 @kernel
@@ -36,6 +35,7 @@ def propagate(
             degrees[other] += links[place, link]
     heard = np.empty((len(rows), len(shares)), np.float32)
     boosts = np.empty(len(shares), np.float32)
+    balancing = _BALANCING * (1 - 1.3 / len(shares))  # of few classes, one may well be the larger
     for _ in range(sweeps):
         heard.fill(0)
         boosts.fill(0)
@@ -49,7 +49,7 @@ def propagate(
                 boosts[code] += memberships[row, code]
         for code in range(len(shares)):
             overgrowth = boosts[code] / len(rows) / shares[code]
-            boosts[code] = (overgrowth + 0.01) ** (-_BALANCING * trust)
+            boosts[code] = (overgrowth + 0.01) ** (-balancing * trust)
         for place, row in enumerate(rows):
             _blend(memberships[row], heard[place], opinions[place], boosts, np.float32(trust))
 
@@ -65,7 +65,8 @@ def _blend(into: Floats, heard: Floats, opinion: Floats, boosts: Floats, trust: 
     scale, total = trust / heard.sum(), np.float32(0)
     for code in range(len(into)):
         share = scale * heard[code] + (1 - trust) * opinion[code]
-        into[code] = share * (1 + _SHARPENING * share) * boosts[code]
+        # Favouring large shares undoes the blur that comes of averaging over and over.
+        into[code] = share * (1 + share) * boosts[code]
         total += into[code]
     for code in range(len(into)):
         into[code] /= total

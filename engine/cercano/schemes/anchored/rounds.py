@@ -11,13 +11,13 @@ from cercano.editing.judgement import upheld
 from cercano.prototypes import Prototypes, ranks_within
 from cercano.rules.vote import fading_weights, vote
 from cercano.schemes.anchored.propagation import propagate
-from cercano.schemes.scheme import Context
-from cercano.search import nearest, without_own
+from cercano.schemes.context import Context
+from cercano.search import without_own
 
 _LINKS = 10
 _LINK_EPSILON, _LINK_FADE = 1.0, 2.0  # flatter than an answer's weights: links should spread
 _ANCHORS_ASKED = 3
-_FEW_ANCHORS = 1000
+_SCARCE = 100  # anchors a class
 _MOST_OVERGROWTH, _SLACK = 1.5, 5
 _EVEN_ENOUGH = 0.4
 _ARRIVALS_KEPT = 0.9  # from one round to the next
@@ -31,7 +31,7 @@ class Trust(NamedTuple):
     sweeps: int
 
 
-AT_REST = Trust(neighbours=0.9, modes=0.3, sweeps=8)
+AT_REST = Trust(neighbours=0.9, modes=0.4, sweeps=8)
 # Carried anchors keep the shape that their class once had; the modes know its shape today.
 MOVING = Trust(neighbours=0.5, modes=0.6, sweeps=2)
 
@@ -71,26 +71,22 @@ class Round:
         propagate(memberships, rows, neighbours, weights, opinions[welcome], shares, trust, sweeps)
 
         estimates = vote(weights[len(old) :], neighbours[len(old) :], memberships)
-        failed = np.flatnonzero(~upheld(estimates, new.codes))
-        knowledge.remove(first_new + failed)
-        tally.edited += len(failed)
-        tally.admitted += len(new) - len(failed)
+        failed = ~self.context.learning[memberships[rows].argmax(axis=1)]
+        failed[len(old) :] |= ~upheld(estimates, new.codes)
+        knowledge.remove(rows[failed])
+        tally.edited += int(failed.sum())
+        tally.admitted += int((~failed[len(old) :]).sum())
         return distances[:, 0]
 
     def _first_opinions(self, vectors: Vectors) -> Memberships:
         """What the true labels alone make of rows: their nearest anchors' vote, and the modes'."""
         knowledge = self.context.knowledge
-        held, anchors = knowledge.held, np.flatnonzero(knowledge.held.anchor)
-        if len(anchors) <= _FEW_ANCHORS:
-            distances, rows = nearest(held.vectors[anchors], vectors, _ANCHORS_ASKED)
-            rows = anchors[rows]
-        else:  # so many that the base's own index finds them
-            distances, rows = knowledge.index.search(vectors, _LINKS)
-            rows[~held.anchor[rows]] = -1
+        held = knowledge.held
+        distances, rows = knowledge.nearest_among(held.anchor, vectors, _ANCHORS_ASKED)
         by_anchors = vote(fading_weights(distances), rows, held.memberships)
         by_modes = class_posteriors(self.modes, vectors, knowledge.class_count)
         # A sketch helps where true labels are scarce, and only blurs what many of them show.
-        scarcity = min(1.0, _FEW_ANCHORS / 10 * knowledge.class_count / len(anchors))
+        scarcity = min(1.0, _SCARCE * knowledge.class_count / held.anchor.sum())
         return by_anchors + np.float32(self.trust.modes * scarcity) * (by_modes - by_anchors)
 
     def _within_quota(self, codes: Indices, shares: Floats) -> Mask:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from msgspec import convert
 
 from cercano.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
 from cercano.drift.contradiction import Record, contradicted
@@ -12,7 +13,7 @@ from cercano.drift.follower import Follower
 from cercano.drift.repeats import Repeats, unrepeated
 from cercano.prototypes import Prototypes, Samples
 from cercano.rules.vote import fading_weights, vote
-from cercano.schemes.anchored.corrections import outdated, overridden
+from cercano.schemes.anchored.corrections import old_verdicts, outdated, overridden
 from cercano.schemes.anchored.displacement import displacements
 from cercano.schemes.anchored.pace import CARRY_AT, Pace
 from cercano.schemes.anchored.recent import Recent
@@ -21,6 +22,7 @@ from cercano.schemes.capacity import ANCHOR_SHARE, surplus
 from cercano.schemes.scheme import Scheme, Span, Votes
 from cercano.search import without_own
 from cercano.search.cells import spread_rows
+from cercano.stored import alike, filled_like
 
 NEIGHBOURS = 7
 _FENCE = 3  # interquartile ranges above the upper quartile of neighbour distances: novel
@@ -40,7 +42,7 @@ class Anchored(Scheme):
         self._follower = Follower.fit(knowledge.held.vectors, knowledge.held.codes)
         self._condense(knowledge.held.anchor, int(ANCHOR_SHARE * self.context.capacity))
         self._pace, self._reach = Pace(), math.inf
-        self._recent = Recent(knowledge.held.unlabelled()[np.arange(0)])
+        self._recent = Recent(knowledge.held.unlabelled().emptied())
         self._start_counts()
         if len(knowledge) > 1:
             rows = spread_rows(len(knowledge), 1000)
@@ -77,8 +79,8 @@ class Anchored(Scheme):
         if new_classes := knowledge.class_count - len(self._arrivals):
             self._record = self._record.widened(new_classes)
             self._arrivals = np.pad(self._arrivals, (0, new_classes))
-        answered, codes = expected.argmax(axis=1), anchors.codes
-        changed = np.flatnonzero(contradicted(self._record, answered, codes, anchors.born))
+        verdicts, codes = old_verdicts(knowledge, anchors), anchors.codes
+        changed = np.flatnonzero(contradicted(self._record, verdicts, codes, anchors.born))
         if len(knowledge):
             knowledge.remove(overridden(knowledge, anchors, self._reach))
         knowledge.add(anchors)
@@ -90,7 +92,7 @@ class Anchored(Scheme):
         if len(changed) or new_classes:
             self._pace.calm_since = tally.seen
         tally.drift_events += len(changed)
-        tally.movement += len(changed) + 0.05 * int((answered != codes).sum())
+        tally.movement += len(changed) + 0.05 * int((expected.argmax(axis=1) != codes).sum())
 
     def brought_forward(self, samples: Samples, codes: Indices | None = None) -> Vectors:
         codes = np.full(len(samples), -1) if codes is None else codes
@@ -100,7 +102,7 @@ class Anchored(Scheme):
         recent = self._recent.samples()
         self._recent = Recent(recent[~recent.having(ids)])
 
-    def recode(self, codes: Indices) -> None:
+    def start_over(self) -> None:
         self._start_counts()
         self._refit()
 
@@ -119,11 +121,16 @@ class Anchored(Scheme):
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self._follower = Follower.from_state(state["follower"])
-        self._pace, self._reach = Pace(**state["pace"]), float(state["reach"])
-        self._recent = Recent(Samples.from_state(state["recent"]))
-        self._repeats, self._record = Repeats(**state["repeats"]), Record(**state["record"])
-        self._arrivals = state["arrivals"]
+        knowledge = self.context.knowledge
+        no_samples = knowledge.held.unlabelled().emptied()
+        width, classes = no_samples.vectors.shape[1], knowledge.class_count
+        self._follower = Follower.from_state(state["follower"], width, classes)
+        self._pace, self._reach = convert(state["pace"], Pace), float(state["reach"])
+        self._recent = Recent(no_samples.like(state["recent"]))
+        self._start_counts()
+        self._repeats = filled_like(self._repeats, state["repeats"])
+        self._record = filled_like(self._record, state["record"])
+        self._arrivals = alike(self._arrivals, state["arrivals"])
 
     def _start_counts(self) -> None:
         knowledge = self.context.knowledge
@@ -197,7 +204,7 @@ class Anchored(Scheme):
         rows = np.flatnonzero(recent.born > self._pace.learned_at)
         if self._follower.moving:
             return recent[rows[max(0, len(rows) - most) :]]
-        random = np.random.default_rng([self.context.options.random_state, self._pace.learned_at])
+        random = np.random.default_rng([self.context.options.random_state, len(knowledge)])
         return recent[random.permutation(rows)[:most]]
 
     def _set_reach(self, distances: Distances) -> None:
