@@ -16,6 +16,7 @@ from cercano_connectors.log.interface import (
     Topic,
     Transactor,
 )
+from cercano_connectors.log.oauth import fetch_token
 from cercano_connectors.log.records import Headers, Parcel, Place, Run
 from cercano_connectors.log.scanner import Scanner
 
@@ -45,6 +46,11 @@ logging.getLogger("kafka").addHandler(logging.NullHandler())
 
 def connect(connection: Connection) -> Log:
     """Reach the cluster, or raise a `LogError` that says why not."""
+    # Within a client, these failures would lose their causes.
+    if connection.is_encrypted:
+        connection.tls_context()
+    if connection.sasl_mechanism == "OAUTHBEARER":
+        fetch_token(connection)
     has_confluent = find_spec("confluent_kafka") is not None
     if connection.client == "confluent-kafka" and not has_confluent:
         raise ValueError("confluent-kafka is not installed: pip install 'cercano[fast]'")

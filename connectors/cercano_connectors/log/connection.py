@@ -1,6 +1,7 @@
 """Where the cluster is and how to be let in: one set of settings for both clients."""
 
 import re
+import ssl
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -85,6 +86,18 @@ class Connection:
         """Kafka's `security.protocol`."""
         transport = "SSL" if self.is_encrypted else "PLAINTEXT"
         return f"SASL_{transport}" if self.sasl_mechanism else transport
+
+    def tls_context(self) -> ssl.SSLContext:
+        try:
+            context = ssl.create_default_context(cafile=self.tls_ca)
+            if self.tls_cert:
+                # Given no password at all, OpenSSL would ask for one on the terminal.
+                context.load_cert_chain(self.tls_cert, self.tls_key, self.key_password() or "")
+        except ssl.SSLError as error:
+            raise ValueError(
+                f"the TLS files must be PEM, with the right tls_key_password: {error}"
+            ) from None
+        return context
 
     def password(self) -> str | None:
         return reveal(self.sasl_password, self.sasl_password_file)

@@ -17,7 +17,7 @@ class LogError(ConnectionError):
 
 
 class AccessError(LogError):
-    """The broker refused the credentials or the action. Trying again will not help."""
+    """The broker refused the credentials or the action. Someone must put that right."""
 
 
 class Topic(NamedTuple):
@@ -132,6 +132,6 @@ def connection_error(bootstrap: str | None, cause: str, *, is_refusal: bool) -> 
             f"Kafka at {bootstrap} did not let us in; check the TLS and SASL settings ({cause})"
         )
     return LogError(
-        f"cannot reach Kafka at {bootstrap}; check --bootstrap, and whether the broker wants "
-        f"TLS or SASL ({cause})"
+        f"cannot reach Kafka at {bootstrap}; check --bootstrap, and the TLS and SASL settings "
+        f"({cause})"
     )

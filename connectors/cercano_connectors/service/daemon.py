@@ -57,9 +57,10 @@ class Daemon:
                 self._begin_term(generation)
         except _TermOver:
             self._end_term()
-        except AccessError:
-            raise
         except (LogError, RegistryUnavailable) as error:
+            # Later, a refusal may be a certificate or password in the midst of its rotation.
+            if isinstance(error, AccessError) and not self.instance.monitor.ready:
+                raise
             self._recover(error)
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 
-from cercano_connectors.log import Place, Run
+from cercano_connectors.log import LogError, Place, Run
 from cercano_connectors.service.committer import Committer
 from cercano_connectors.service.inbox import Inbox
 from cercano_connectors.service.model import Answered, Model
@@ -14,6 +14,7 @@ from cercano_connectors.service.term import Term
 IDLE_POLL = 0.3  # seconds
 _NAP = 0.03  # seconds between polls while a batch gathers
 _LAG_INTERVAL = 2.0
+_STUCK = 45.0
 
 
 class Role(ABC):
@@ -27,6 +28,7 @@ class Role(ABC):
         self.inbox = Inbox(term.reader, positions, term.topics, term.clock, aside)
         self._batch_due = self._lag_due = term.clock.now()
         self._has_taken = False
+        self._heard = dict.fromkeys(positions, (-1, self._lag_due))
 
     @abstractmethod
     def turn(self, most: int) -> None:
@@ -74,7 +76,13 @@ class Role(ABC):
         if term.clock.now() < self._lag_due:
             return
         self._lag_due = term.clock.now() + _LAG_INTERVAL
-        bounds = term.log.bounds([*term.own, term.topics.model])
+        bounds = term.log.bounds(self._heard)
+        for place, (position, since) in self._heard.items():
+            fetched = self.inbox.fetched(place)
+            if fetched != position or fetched >= bounds[place].end or self.inbox.waiting(place):
+                self._heard[place] = fetched, term.clock.now()
+            elif term.clock.now() - since > _STUCK:  # a client can fall silent without an error
+                raise LogError(f"{place} has lag, and gives no records; is a transaction open?")
         lag = {at.partition: max(0, bounds[at].end - self.inbox.position(at)) for at in term.own}
         term.monitor.lag = lag
         if not any(lag.values()):

@@ -30,6 +30,9 @@ def client_config(connection: Connection) -> dict[str, Any]:
         "reconnect.backoff.max.ms": 1000,
         # A transaction that follows another at once is told to retry; the default waits 100 ms.
         "retry.backoff.ms": 10,
+        # A failure leads to a new client anyway. librdkafka's own recovery drops the brokers that
+        # it knew, and with them a transaction's pending request, which then never ends.
+        "metadata.recovery.strategy": "none",
         "security.protocol": connection.protocol,
         "ssl.ca.location": connection.tls_ca,
         "ssl.certificate.location": connection.tls_cert,
@@ -52,4 +55,6 @@ def translated(action: str) -> Iterator[None]:
     except KafkaException as exception:
         error = exception.args[0]
         kind = AccessError if error.code() in _REFUSALS else LogError
-        raise kind(f"cannot {action}: {error.str()}") from exception
+        raise kind(f"cannot {action}: {error.str():.300}") from exception
+    except TimeoutError as exception:
+        raise LogError(f"cannot {action}: no answer in time") from exception

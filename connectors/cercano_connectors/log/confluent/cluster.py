@@ -1,7 +1,8 @@
 """Topics and their offsets, and the making of the other clients."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
@@ -26,16 +27,15 @@ from cercano_connectors.log.interface import (
     Transactor,
     connection_error,
 )
-from cercano_connectors.log.oauth import fetch_token
 from cercano_connectors.log.records import Parcel, Place
+
+_LONGEST = DEADLINE + 1  # for a future, whose own timeout should have ended it
 
 
 class ConfluentLog:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._producer: Producer | None = None
-        if connection.sasl_mechanism == "OAUTHBEARER":
-            fetch_token(connection)  # within the client's callback, a failure would lose its cause
         self._admin: Any = self._connect()
 
     def _connect(self) -> AdminClient:
@@ -60,26 +60,38 @@ class ConfluentLog:
                 is_refusal = error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL)
         raise connection_error(self._connection.bootstrap, cause, is_refusal=is_refusal)
 
+    @contextmanager
+    def _asking(self, action: str) -> Iterator[Any]:
+        if self._admin is None:
+            self._admin = self._connect()
+        try:
+            with translated(action):
+                self._admin.poll(0)  # nothing else drains its queue of errors and log lines
+                yield self._admin
+        except LogError:
+            self.close()
+            raise
+
     def describe(self, topic: str) -> Topic | None:
         if not (partitions := self.count_partitions(topic)):
             return None
         resource = ConfigResource("topic", topic)
-        with translated(f"see the configuration of {topic}"):
-            found = self._admin.describe_configs([resource], request_timeout=DEADLINE)
-            entries = found[resource].result()
+        with self._asking(f"see the configuration of {topic}") as admin:
+            found = admin.describe_configs([resource], request_timeout=DEADLINE)
+            entries = found[resource].result(_LONGEST)
         return Topic(partitions, {name: entry.value for name, entry in entries.items()})
 
     def count_partitions(self, topic: str) -> int:
-        with translated(f"describe the topic {topic}"):
-            found = self._admin.list_topics(topic, DEADLINE).topics[topic]
+        with self._asking(f"describe the topic {topic}") as admin:
+            found = admin.list_topics(topic, DEADLINE).topics[topic]
             if found.error and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
                 raise KafkaException(found.error)
         return len(found.partitions)
 
     def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
         new = NewTopic(topic, partitions, config=dict(config))
-        with translated(f"create the topic {topic}"):
-            error = self._admin.create_topics([new], request_timeout=DEADLINE)[topic].exception()
+        with self._asking(f"create the topic {topic}") as admin:
+            error = admin.create_topics([new], request_timeout=DEADLINE)[topic].exception(_LONGEST)
             if error and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                 raise error
 
@@ -93,14 +105,16 @@ class ConfluentLog:
         return offset if offset >= 0 else None
 
     def _offsets(self, places: Collection[Place], which: Any) -> dict[Place, int]:
-        with translated("list offsets"):
-            self._admin.poll(0)  # nothing else drains its queue of errors and log lines
-            found = self._admin.list_offsets(
+        with self._asking("list offsets") as admin:
+            found = admin.list_offsets(
                 {TopicPartition(*place): which for place in places},
                 isolation_level=IsolationLevel.READ_UNCOMMITTED,
                 request_timeout=DEADLINE,
             )
-            return {Place(at.topic, at.partition): got.result().offset for at, got in found.items()}
+            return {
+                Place(at.topic, at.partition): got.result(_LONGEST).offset
+                for at, got in found.items()
+            }
 
     def write(self, parcel: Parcel) -> int:
         self._producer = self._producer or Producer(client_config(self._connection))
@@ -122,4 +136,4 @@ class ConfluentLog:
     def close(self) -> None:
         if self._producer is not None:
             self._producer.close()
-        self._producer = None
+        self._producer = self._admin = None

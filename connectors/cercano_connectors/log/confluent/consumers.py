@@ -121,8 +121,23 @@ def _run(place: Place, messages: list[Any]) -> Run:
         return list(map(read, messages))
 
     timestamps = list(map(itemgetter(1), map(Message.timestamp, messages)))
-    keys, values, headers = column(Message.key), column(Message.value), column(Message.headers)
-    return Run(place, column(Message.offset), timestamps, keys, values, headers)
+    keys, values = column(Message.key), column(Message.value)
+    return Run(place, column(Message.offset), timestamps, keys, values, _headers(messages))
+
+
+def _headers(messages: list[Any]) -> list[Any]:
+    """A message with a header whose name is not UTF-8 gets none.
+
+    It must not be asked twice: the second answer is the half-built list of the first.
+    """
+    headers: list[Any] = []
+    answers = map(Message.headers, messages)
+    while len(headers) < len(messages):
+        try:
+            headers.extend(answers)
+        except (SystemError, UnicodeDecodeError):
+            headers.append(None)
+    return headers
 
 
 class ConfluentMember:

@@ -1,6 +1,8 @@
 """Writing, inside transactions and outside."""
 
+import threading
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 import confluent_kafka
@@ -82,8 +84,18 @@ class ConfluentTransactor(Producer):
 
     def send_offsets(self, offsets: Mapping[Place, int], generation: Generation) -> None:
         entries = [TopicPartition(*place, offset) for place, offset in offsets.items()]
+        send, outcome = self._producer.send_offsets_to_transaction, Future[None]()
+
+        def work() -> None:
+            try:
+                outcome.set_result(send(entries, generation.token, DEADLINE))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        # Should librdkafka lose the request, this call would outwait its own timeout for ever.
+        threading.Thread(target=work, daemon=True).start()
         with translated("add the offsets to a transaction"):
-            self._producer.send_offsets_to_transaction(entries, generation.token, DEADLINE)
+            outcome.result(DEADLINE + 1)
 
     def commit(self) -> None:
         with translated("commit a transaction"):

@@ -3,10 +3,10 @@
 import logging
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from kafka import errors
+from kafka import KafkaAdminClient, errors
 from kafka.net.sasl.oauth import AbstractTokenProvider
 
 from cercano_connectors.log.connection import Connection
@@ -14,6 +14,8 @@ from cercano_connectors.log.interface import DEADLINE, AccessError, LogError, co
 from cercano_connectors.log.oauth import fetch_token
 
 DEADLINE_MS = int(DEADLINE * 1000)
+
+_REFUSALS = (errors.SaslAuthenticationFailedError, ssl.SSLError, AccessError)
 
 
 class _Tokens(AbstractTokenProvider):
@@ -40,11 +42,7 @@ def client_config(connection: Connection) -> dict[str, Any]:
         "sasl_oauth_token_provider": _Tokens(connection),
     }
     if connection.is_encrypted:
-        context = config["ssl_context"] = ssl.create_default_context(cafile=connection.tls_ca)
-        if connection.tls_cert:
-            # Given no password at all, OpenSSL would ask for one on the terminal.
-            password = connection.key_password() or ""
-            context.load_cert_chain(connection.tls_cert, connection.tls_key, password)
+        config["ssl_context"] = connection.tls_context()
     return config
 
 
@@ -66,17 +64,22 @@ class _Complaints(logging.Handler):
         self.causes += [value for value in record.args or () if isinstance(value, Exception)]
 
 
-@contextmanager
-def explained_bootstrap(bootstrap: str | None) -> Iterator[None]:
-    """Whatever the cause, kafka-python raises a timeout; the cause itself it only logs."""
+def connect_admin(connection: Connection) -> KafkaAdminClient:
+    """Whatever the cause, kafka-python tries until its timeout; the cause it only logs."""
     logger, complaints = logging.getLogger("kafka.net.manager"), _Complaints()
     logger.addHandler(complaints)
     try:
-        yield
-    except errors.KafkaError as error:
-        cause = next(iter(complaints.causes), error)
-        refusals = (errors.SaslAuthenticationFailedError, ssl.SSLError, AccessError)
-        is_refusal = isinstance(cause, refusals) or "[SSL" in str(cause)
-        raise connection_error(bootstrap, str(cause), is_refusal=is_refusal) from error
+        for timeout_ms in (500, DEADLINE_MS // 2):  # a refusal need not wait for the second
+            with suppress(errors.KafkaError):
+                config = client_config(connection) | {"bootstrap_timeout_ms": timeout_ms}
+                return KafkaAdminClient(**config)
+            for cause in complaints.causes:
+                if isinstance(cause, _REFUSALS) or "[SSL" in str(cause):
+                    raise connection_error(connection.bootstrap, str(cause), is_refusal=True)
     finally:
         logger.removeHandler(complaints)
+    first = str(next(iter(complaints.causes), "no answer"))
+    if connection.sasl_mechanism and "disconnected" in first:
+        # The client often notices that the broker has hung up before it reads why.
+        first = "the broker hung up, as it does on invalid credentials"
+    raise connection_error(connection.bootstrap, first, is_refusal=False)

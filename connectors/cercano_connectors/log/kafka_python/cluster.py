@@ -12,7 +12,7 @@ from cercano_connectors.log.connection import Connection
 from cercano_connectors.log.interface import Bounds, LogError, Member, Reader, Topic, Transactor
 from cercano_connectors.log.kafka_python.client import (
     client_config,
-    explained_bootstrap,
+    connect_admin,
     translated,
 )
 from cercano_connectors.log.kafka_python.consumers import KafkaPythonMember, KafkaPythonReader
@@ -24,15 +24,11 @@ class KafkaPythonLog:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._producer: Producer | None = None
-        self._admin: KafkaAdminClient | None = self._connect()
-
-    def _connect(self) -> KafkaAdminClient:
-        with explained_bootstrap(self._connection.bootstrap):
-            return KafkaAdminClient(**client_config(self._connection))
+        self._admin: KafkaAdminClient | None = connect_admin(connection)
 
     @contextmanager
     def _asking(self, action: str) -> Iterator[KafkaAdminClient]:
-        self._admin = self._admin or self._connect()
+        self._admin = self._admin or connect_admin(self._connection)
         try:
             with translated(action):
                 yield self._admin

@@ -5,21 +5,17 @@ from contextlib import suppress
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition, errors
-from kafka.consumer.fetcher import Fetcher
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.coordinator.base import MemberState
 
 from cercano_connectors.log.interface import GROUP_TIMEOUT, Generation
+from cercano_connectors.log.kafka_python.batches import PartitionRecords
 from cercano_connectors.log.kafka_python.client import DEADLINE_MS, translated
 from cercano_connectors.log.records import Place, Run
 
+JOIN_POLL_MS = 1000
+
 _RECORDS_A_POLL = 10_000
-
-
-class _CompactionSafeRecords(Fetcher.PartitionRecords):
-    def _contains_abort_marker(self, batch: Any) -> bool:
-        # Compaction leaves control batches of no records, on which the original raises.
-        return batch.records_count > 0 and super()._contains_abort_marker(batch)
 
 
 def _consumer(config: Mapping[str, Any], **more: Any) -> KafkaConsumer:
@@ -44,7 +40,7 @@ class KafkaPythonReader:
             self._consumer = _consumer(
                 config, fetch_max_wait_ms=int(wait * 1000), fetch_max_bytes=8 << 20
             )
-        self._consumer._fetcher.PartitionRecords = _CompactionSafeRecords
+        self._consumer._fetcher.PartitionRecords = PartitionRecords
 
     def assign(self, positions: Mapping[Place, int]) -> None:
         with translated("assign partitions"):
@@ -102,7 +98,7 @@ class KafkaPythonMember:
         with translated("take part in the group"):
             # The coordinator alone, so that nothing is fetched. It returns at once while the group
             # is stable; a shorter timeout could leave a rebalance unfinished for ever.
-            has_joined = self._consumer._coordinator.poll(timeout_ms=1000)
+            has_joined = self._consumer._coordinator.poll(timeout_ms=JOIN_POLL_MS)
         token = self._consumer.group_metadata()
         # An evicted member has generation -1, and the broker lets that commit unchecked.
         if not has_joined or token.state is not MemberState.STABLE or token.generation_id <= 0:

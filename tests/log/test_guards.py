@@ -1,0 +1,175 @@
+"""Faults of kafka-python that its adapter guards against, each shown on the real broker.
+
+When a new version passes the unguarded half of a test, that guard can go.
+"""
+
+import time
+from contextlib import ExitStack, closing
+
+import pytest
+from kafka.consumer.fetcher import Fetcher
+
+from cercano_connectors.log import (
+    Clock,
+    Connection,
+    Generation,
+    LogError,
+    Parcel,
+    Place,
+    Scanner,
+    connect,
+)
+from cercano_connectors.log.kafka_python import consumers, producers
+from cercano_connectors.service.topics import await_topic
+from tests.broker import wait_for
+
+
+@pytest.fixture
+def kept():
+    with ExitStack() as stack:
+        yield lambda client: stack.enter_context(closing(client))
+
+
+@pytest.fixture
+def log(bootstrap, kept):
+    return kept(connect(Connection(bootstrap=bootstrap, client="kafka-python")))
+
+
+def topic(log, name, partitions=1, **config):
+    log.create(name, partitions, {key.replace("_", "."): value for key, value in config.items()})
+    await_topic(log, name, Clock())
+    return Place(name)
+
+
+def read(log, place):
+    with closing(Scanner(log, "guards", Clock())) as scanner:
+        return [value for run in scanner.scan_from(place) for value in run.values]
+
+
+def test_a_flush_hides_a_failed_send(log, name, kept):
+    place = topic(log, name, max_message_bytes="1000")
+    unguarded = kept(log.transactor(f"{name}-unguarded"))
+    unguarded.begin()
+    future = unguarded._producer.send(name, bytes(2000), partition=0)
+    unguarded._producer.flush()
+    assert future.failed()
+
+    guarded = kept(log.transactor(name))
+    guarded.begin()
+    with pytest.raises(LogError, match="MessageSizeTooLarge"):
+        guarded.send([Parcel(place, [bytes(2000)])])
+
+
+def test_a_transaction_that_timed_out_seems_to_commit(log, name, kept, monkeypatch):
+    place = topic(log, name)
+    monkeypatch.setattr(producers, "TRANSACTION_TIMEOUT", 0.5)
+    unguarded, guarded = (kept(log.transactor(f"{name}-{number}")) for number in range(2))
+    for transactor in (unguarded, guarded):
+        transactor.begin()
+        transactor.send([Parcel(place, [b"lost"])])
+    wait_for(lambda: log.bounds([place])[place].end == 4)  # both have their abort markers
+    time.sleep(0.2)
+    unguarded._producer.send(name, b"lost too", partition=0)
+    unguarded._producer.commit_transaction()
+    with pytest.raises(LogError):
+        guarded.send([Parcel(place, [b"lost too"])])
+    assert read(log, place) == []
+
+
+def test_an_evicted_member_could_commit_with_its_present_metadata(log, name, kept, monkeypatch):
+    place = topic(log, name)
+    member = kept(log.join(name, [name]))
+    before = wait_for(member.poll)
+    coordinator = member._consumer._coordinator
+    monkeypatch.setattr(coordinator, "poll", lambda timeout_ms: [coordinator.maybe_leave_group()])
+    assert member.poll() is None
+
+    def commit(generation):
+        transactor = kept(log.transactor(name))
+        transactor.begin()
+        transactor.send_offsets({place: 5}, generation)
+        transactor.commit()
+
+    with pytest.raises(LogError):
+        commit(before)
+    commit(Generation(before.places, member._consumer.group_metadata()))
+    assert member.committed([place]) == {place: 5}
+
+
+def test_an_aborted_transaction_leaks_its_offsets_unless_the_producer_is_new(log, name, kept):
+    first, second = topic(log, name, 2), Place(name, 1)
+    member = kept(log.join(name, [name]))
+    generation = wait_for(member.poll)
+    stale = Generation(generation.places, generation.token._replace(generation_id=99))
+
+    def fail():
+        transactor = kept(log.transactor(name))
+        transactor.begin()
+        with pytest.raises(LogError):
+            transactor.send_offsets({first: 5}, stale)
+        return transactor
+
+    def commit(transactor):
+        transactor.begin()
+        transactor.send_offsets({second: 1}, generation)
+        transactor.commit()
+        return member.committed([first, second])
+
+    fail()
+    assert commit(kept(log.transactor(name))) == {second: 1}
+    reused = fail()
+    reused._producer.abort_transaction()
+    assert commit(reused) == {first: 5, second: 1}
+
+
+def test_compaction_leaves_empty_control_batches(log, name, kept, monkeypatch):
+    quick = {"segment_ms": "100", "delete_retention_ms": "0", "min_cleanable_dirty_ratio": "0"}
+    place = topic(log, name, cleanup_policy="compact", **quick)
+    transactor = kept(log.transactor(name))
+    transactor.begin()
+    transactor.send([Parcel(place, [b"old"], [b"key"])])
+    kept(log.transactor(name))  # aborts it; this marker is the last word of the new epoch
+
+    def is_unreadable_unguarded():
+        time.sleep(0.2)
+        log.write(Parcel(place, [b"new"], [b"key"]))
+        try:
+            read(log, place)
+        except (LogError, RuntimeError):
+            return True
+
+    with monkeypatch.context() as patch:
+        patch.setattr(consumers, "PartitionRecords", Fetcher.PartitionRecords)
+        wait_for(is_unreadable_unguarded, 30)
+    assert set(read(log, place)) == {b"new"}
+
+
+def test_short_polls_never_finish_a_rebalance(log, name, kept, monkeypatch):
+    topic(log, name)
+    member = kept(log.join(name, [name]))
+
+    def joins():
+        return any(time.sleep(0.15) or member.poll() for _ in range(8))
+
+    member._consumer._coordinator.ensure_coordinator_ready()
+    with monkeypatch.context() as patch:
+        patch.setattr(consumers, "JOIN_POLL_MS", 0)
+        assert not joins()
+    assert joins()
+
+
+def test_a_header_whose_name_is_not_text_does_not_stop_the_reading(bootstrap, client, name, kept):
+    log = kept(connect(Connection(bootstrap=bootstrap, client=client)))
+    place = topic(log, name)
+
+    class NotText(str):
+        def encode(self, *_):
+            return b"\xff"
+
+    writer = kept(connect(Connection(bootstrap=bootstrap, client="kafka-python")))
+    writer.write(
+        Parcel(place, [b"before", b"odd", b"after"], None, [None, [(NotText("x"), b"")], None])
+    )
+    assert read(log, place) == [b"before", b"odd", b"after"]
+    (run,) = kept(Scanner(log, name, Clock())).scan(place, 1, 2)
+    assert run.headers in ([None], [[("\ufffd", b"")]])
