@@ -54,7 +54,7 @@ def test_labels_that_mean_nothing_rarely_change_the_space():
     assert names.count("scale") >= 8
 
 
-@pytest.mark.parametrize("name", ["weighted", "discriminant", "weighted+discriminant"])
+@pytest.mark.parametrize("name", ["weighted", "whitened", "weighted+whitened"])
 @pytest.mark.parametrize("noise", [5, 300])
 def test_no_direction_is_dropped(name, noise):
     raw, codes = blobs(rows=30, telling=2, noise=noise, apart=3)

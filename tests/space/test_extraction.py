@@ -48,7 +48,7 @@ def test_ica_unmixes_independent_sources():
     assert np.abs(np.corrcoef(sources.T, found.T)[:2, 2:]).max(axis=1).min() > 0.99
 
 
-@pytest.mark.parametrize("name", ["pca", "ppca", "fa", "ica", "lda", "discriminant"])
+@pytest.mark.parametrize("name", ["pca", "ppca", "fa", "ica", "lda", "whitened"])
 @pytest.mark.parametrize("rows", [6, 15])
 def test_more_features_than_rows_some_collinear_or_constant(name, rows):
     values, codes = blobs(rows=rows, telling=10, noise=10)

@@ -17,8 +17,9 @@ _COMPACT: Chain = ("compact",)
 
 _FOLDS = 10
 _MOST_ROWS = 20_000
-_LEAST_ERROR = 0.08  # under this a space has little to win, and much to lose once classes drift
-_STEP_COST = 0.01  # what each step must gain, beyond the standard error of the gain
+_LEAST_MENDED = 0.02  # of all rows: a seed that is right already gives no reason to risk anything
+_STANDARD_ERRORS = 1.5
+_STEP_COST = 0.01
 _COMPACT_FROM_ROWS = 2000
 _COMPACT_LOSS = 0.002
 
@@ -36,12 +37,15 @@ def automatic(plain: Space, examples: Examples) -> Space:
 
 
 def _clearly_better(plain: Space, plain_margins: Floats, examples: Examples) -> Chain:
-    if np.mean(plain_margins <= 0) < _LEAST_ERROR:
+    """Of the chains that mend enough errors, the one whose gain most surely pays for its steps."""
+    worth, errors = {_PLAIN: 0.0}, np.mean(plain_margins <= 0)
+    if errors < _LEAST_MENDED:
         return _PLAIN
-    worth = {_PLAIN: 0.0}
     for chain, margins in _validate(plain, _candidates(plain, examples), examples).items():
-        gains = soft_hits(margins) - soft_hits(plain_margins)
-        worth[chain] = gains.mean() - gains.std() / math.sqrt(len(gains)) - _STEP_COST * len(chain)
+        if errors - np.mean(margins <= 0) >= _LEAST_MENDED:
+            gains = soft_hits(margins) - soft_hits(plain_margins)
+            doubt = _STANDARD_ERRORS * gains.std() / math.sqrt(len(gains))
+            worth[chain] = gains.mean() - doubt - _STEP_COST * len(chain)
     return max(worth, key=worth.__getitem__)
 
 
@@ -49,7 +53,7 @@ def _candidates(plain: Space, examples: Examples) -> list[Chain]:
     chains: list[Chain] = []
     # In a plane, damping one direction leaves a line, on which classes that turn will collide.
     if plain.width > 2:
-        chains += [("weighted",), ("discriminant",), ("weighted", "discriminant")]
+        chains += [("weighted",), ("whitened",), ("weighted", "whitened")]
     if not plain.unit_length and reshaping.heavy_tailed(plain, examples).any():
         chains += [("log", *chain) for chain in [_PLAIN, *chains]]
     return chains

@@ -1,7 +1,7 @@
 """The cheap steps among which the default chooses. They need NumPy alone.
 
-A seed shows only where the classes differ today. So the steps that use labels damp the other
-directions and never drop them: classes drift into them, and novel samples show there.
+A seed shows only where the classes differ today. So no step drops a direction on the word of the
+labels, as LDA does: classes drift into such directions, and novel samples show there.
 """
 
 from dataclasses import replace
@@ -18,11 +18,9 @@ from cercano.space.space import Space
 _FITTED_ROWS = 4000
 _HEAVY_KURTOSIS = 4  # a Gaussian's is 3
 _LEAST_WEIGHT = 0.15
-_DAMPING = 0.3  # of the directions in which the class means do not differ
-_LEAST_SHRINKAGE = 0.05
-_MOST_RESHAPED = 128  # directions
+_LEAST_SHRINKAGE = 0.15  # bounds how much a quiet direction, where drift may come, is magnified
+_MOST_WHITENED = 128  # directions
 _KEPT_VARIANCE = 0.995
-_CHANCE = 1.0
 
 
 def heavy_tailed(space: Space, examples: Examples) -> Mask:
@@ -53,29 +51,29 @@ def weighted(space: Space, examples: Examples) -> Space:
     rows, groups = len(scatter.within), max(len(scatter.between) - 1, 1)
     excess = groups * np.maximum(scatter.anova_f() - 1, 0)
     # Adding what chance alone gives keeps a small seed from deciding much.
-    explained = excess / (excess + rows) + _CHANCE * np.sqrt(2 * groups) / rows
+    explained = excess / (excess + rows) + np.sqrt(2 * groups) / rows
     weight = np.maximum(np.sqrt(explained / explained.max()), _LEAST_WEIGHT)
     return replace(space, features=replace(space.features, weight=space.features.weight * weight))
 
 
-def discriminant(space: Space, examples: Examples) -> Space:
-    """Make the classes round, and damp the directions in which their means do not differ."""
+def whitened(space: Space, examples: Examples) -> Space:
+    """Make the classes round: shrunk LDA's first half, which favours no direction of the means."""
     examples = examples.sample(_FITTED_ROWS)
     values = examples.labelled_values(space)
-    within, between = Scatter.of(values, examples.codes)
-    if not within.any():
+    within = Scatter.of(values, examples.codes).within
+    squares, axes = principal_axes(within)
+    if not len(squares):
         return space
-    axes = principal_axes(values - values.mean(axis=0))[1][:, : _MOST_RESHAPED + len(between)]
-    shrinkage = max(ledoit_wolf_shrinkage(within), _LEAST_SHRINKAGE)
-    squares, rounded = np.linalg.eigh((inside := within @ axes).T @ inside)
-    # Variances are relative to their mean, and `beyond` is that of the directions past `axes`.
-    mean, others = np.square(within).sum() / len(axes), len(axes) - len(squares)
-    beyond = max(len(axes) - squares.sum() / mean, 0) / max(others, 1)
-    whitening = (rounded / np.sqrt(shrinkage + (1 - shrinkage) * squares / mean)) @ rounded.T
-    whitening *= np.sqrt(shrinkage + (1 - shrinkage) * beyond)
-    telling, same = principal_axes(between @ axes @ whitening)[1], np.eye(len(squares))
-    change = whitening @ (same + (1 / _DAMPING - 1) * telling @ telling.T) - same
-    return replace(space, projection=Projection(as_float32(axes), as_float32(change @ axes.T)))
+    shrinkage, width = max(ledoit_wolf_shrinkage(within), _LEAST_SHRINKAGE), len(axes)
+    # Variances are relative to their mean. The directions past the first few share theirs.
+    leading, others = np.split(squares * width / squares.sum(), [_MOST_WHITENED])
+    variances = np.append(leading, others.sum() / max(width - len(leading), 1))
+    deviations = np.sqrt(shrinkage + (1 - shrinkage) * variances)
+    axes, factors = axes[:, : len(leading)], deviations[-1] / deviations[:-1]
+    # A feature that never varied would otherwise count for more than any that did.
+    weight = space.features.weight * np.where(np.ptp(values, axis=0) > 0, 1, deviations[-1])
+    projection = Projection(as_float32(axes), as_float32(((factors - 1) * axes).T))
+    return replace(space, features=replace(space.features, weight=weight), projection=projection)
 
 
 def compact(space: Space, examples: Examples) -> Space:
@@ -97,4 +95,4 @@ def ledoit_wolf_shrinkage(centred: Floats) -> float:
     return float(noise / from_sphere) if from_sphere > max(noise, 0) else 1.0
 
 
-STEPS = {"log": log, "weighted": weighted, "discriminant": discriminant, "compact": compact}
+STEPS = {"log": log, "weighted": weighted, "whitened": whitened, "compact": compact}
