@@ -53,7 +53,9 @@ def test_ica_unmixes_independent_sources():
 def test_more_features_than_rows_some_collinear_or_constant(name, rows):
     values, codes = blobs(rows=rows, telling=10, noise=10)
     values = np.column_stack([values, values[:, :3], np.ones(rows)])
-    vectors = fit(values, codes, space=name, keep=None if name[0] == "d" else 2).transform(values)
+    vectors = fit(values, codes, space=name, keep=None if name == "whitened" else 2).transform(
+        values
+    )
     nearest = (squareform(pdist(vectors)) + np.diag([np.inf] * rows)).argmin(axis=1)
     np.testing.assert_array_equal(codes[nearest], codes)
 
