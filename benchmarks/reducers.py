@@ -15,23 +15,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from imblearn.under_sampling import CondensedNearestNeighbour, EditedNearestNeighbours
 
+from benchmarks.data import load
 from cercano.sklearn import CondensingSampler, EditingSampler
 
 Rows = tuple[np.ndarray, np.ndarray]
 
 
-def load(path: Path, rows: int | None = None, jitter: float = 0.0) -> Rows:
-    table = pd.read_csv(path)
-    y, X = table.pop("label").to_numpy(), table.to_numpy(np.float32)
-    if rows is None:
-        return X, y
+def satimage(folder: Path, rows: int, jitter: float) -> Rows:
+    X, y, _ = load(folder, "satimage")
     random = np.random.default_rng(0)
     picked = random.integers(len(y), size=rows)
-    noise = random.standard_normal((rows, X.shape[1]), np.float32)
-    return X[picked] + noise * (jitter * X.std(axis=0)), y[picked]
+    enlarged = random.standard_normal((rows, X.shape[1]), np.float32)
+    enlarged *= jitter * X.std(axis=0)
+    enlarged += X.astype(np.float32)[picked]
+    return enlarged, y[picked]
 
 
 def timed(sampler: Any, X: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
@@ -51,24 +50,23 @@ def race(title: str, ours: Any, peer: Any, rows: Rows) -> None:
     )
 
 
-def at_a_million(method: str, path: Path) -> str:
-    seconds, kept = timed(EditingSampler(method), *load(path, 1_000_000, 0.3))
+def at_a_million(method: str, folder: Path) -> str:
+    seconds, kept = timed(EditingSampler(method), *satimage(folder, 1_000_000, 0.3))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return f"{method}, 1,000,000 x 36: {seconds:.1f} s, {peak:,.0f} MB in all; kept {len(kept):,}"
 
 
 def main(folder: Path) -> None:
-    satimage = folder / "satimage.csv.gz"
     # By default the peer keeps its smallest class whole, so it keeps more rows than Hart does.
     peer = CondensedNearestNeighbour(random_state=0)
-    race("Hart, phoneme", CondensingSampler("hart"), peer, load(folder / "phoneme.csv.gz"))
+    race("Hart, phoneme", CondensingSampler("hart"), peer, load(folder, "phoneme")[:2])
     for jitter in (0.05, 0.3, 10):
         peer = EditedNearestNeighbours(sampling_strategy="all", kind_sel="mode", n_jobs=-1)
-        rows = load(satimage, 100_000, jitter)
+        rows = satimage(folder, 100_000, jitter)
         race(f"Wilson, 100,000 x 36, jitter {jitter}", EditingSampler("wilson"), peer, rows)
     for method in ("wilson-prob", "dens-k2"):
         with ProcessPoolExecutor(1, get_context("spawn")) as own_process:
-            print(own_process.submit(at_a_million, method, satimage).result(), flush=True)
+            print(own_process.submit(at_a_million, method, folder).result(), flush=True)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from cercano.options import MAX_NEIGHBOURS, option, require_count, require_share
 Entry = TypeVar("Entry")
 
 SIZE_SHARE = 0.1
+SHORTEST, LONGEST = 1e-15, 1e15  # lengths whose squares are still 32-bit numbers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +49,8 @@ class Tuning:
         for label, threshold in self.class_thresholds.items():
             require_share(f"class_thresholds[{label!r}]", threshold)
         for name, length in (("epsilon", self.epsilon), ("radius", self.radius)):
-            if length is not None and not 0 < length < math.inf:
-                raise ValueError(f"{name} must be a number above 0, not {length!r}")
+            if length is not None and not SHORTEST <= length <= LONGEST:
+                raise ValueError(f"{name} must be from {SHORTEST:g} to {LONGEST:g}, not {length!r}")
 
     def size_for(self, rows: int) -> int:
         return min(rows, self.size or math.ceil(SIZE_SHARE * rows))

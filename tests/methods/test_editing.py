@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from cercano.editing.editors import EDITORS
 from cercano.tuning import Tuning
 from tests.methods import plain
-from tests.methods.tables import quickly, tables
+from tests.methods.tables import blobs, examples_of, quickly, tables
 
 PARTITIONS = {
     "holdout": {"judges": "next block"},
@@ -52,3 +54,12 @@ def test_any_rule_can_judge_in_any_editor(examples):
     tuning = Tuning(rule="ncn-prob", epsilon=1.0)
     rows, *_ = plain.edit(examples.vectors, examples.codes, tuning, "ncn-prob", "next block")
     assert EDITORS["holdout"](examples, tuning).rows.tolist() == rows
+
+
+@pytest.mark.parametrize("name", ["multiedit", "multiedit-cv"])
+def test_multiedit_goes_on_past_a_quiet_pass(name):
+    X, y = blobs(60, classes=2, width=2, apart=2.5, seed=3)
+    examples, tuning = examples_of((8 * X).round(), y), Tuning(k=1, patience=6, epsilon=1.0)
+    rows, *_ = plain.edit(examples.vectors, examples.codes, tuning, **definition(name))
+    assert EDITORS[name](examples, tuning).rows.tolist() == rows
+    assert len(EDITORS[name](examples, replace(tuning, patience=1))) > len(rows)

@@ -22,6 +22,7 @@ NAMES = np.array(["007", "NA", "año"])
 def reduce(tmp_path, monkeypatch):
     """Runs the command on in.csv, which has an id and two columns that are no features."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cercano_connectors.files.reduced.BLOCK_ROWS", 7)
     with (tmp_path / "in.csv").open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["ID", "a", "b", "c", "note", "site", "Label"])
@@ -72,6 +73,21 @@ def test_made_up_rows_spell_their_categories_and_booleans(reduce, tmp_path):
     assert reduce("--method chen --size 2 -o out.csv", "mixed.csv") == 0
     made = [(round(float(row.pop("x")), 4), *row.values()) for row in read("out.csv")]
     assert made == [(2, "north", "true", "a"), (8, "south", "false", "b")]
+
+
+def test_a_rescued_row_keeps_its_columns_among_made_up_ones(reduce):
+    assert reduce("--method chen --size 1 -o out.csv") == 0
+    before = {row["ID"]: row for row in read("in.csv")}
+    made_up, *rescued = read("out.csv")
+    assert (made_up["ID"], len(rescued)) == ("", 6)
+    for row in rescued:
+        assert float(row["c"]) == float(before[row["ID"]]["c"])
+        assert row["Label"] == before[row["ID"]]["Label"]
+
+
+def test_a_literal_method_that_keeps_nothing_leaves_the_header(reduce, tmp_path):
+    assert reduce("--method wilson+hart --threshold 1 --literal -o out.csv") == 0
+    assert (tmp_path / "out.csv").read_text() == "ID,a,b,c,note,site,Label\n"
 
 
 def test_vectors_in_json_lines_stay_vectors(reduce, tmp_path):

@@ -65,7 +65,7 @@ def test_multiedit_judges_by_the_nearest_alone():
         ("wilson:rule=knm", {}, "no rule 'knm': try knn"),
         ("wilson", {"k": 0}, "k must be a whole number from 1"),
         ("wilson", {"min_votes": 4}, "min_votes must be a whole number from 0 to 3"),
-        ("dens-r", {"radius": float("nan")}, "radius must be a number above 0"),
+        ("dens-r", {"radius": float("nan")}, "radius must be from 1e-15 to"),
         ("wilson", {"class_thresholds": {"7": 0.5}}, "no class '7'"),
     ],
 )

@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cercano import Learner
 from cercano.condensing.condensers import CONDENSERS
+from cercano.editing.editors import EDITORS
 from cercano.examples import Examples
 from cercano.reduction import Reducer
 from cercano.rules.named import RULES, epsilon_for
 from cercano.schemes.thesis import RECIPES
 from cercano.tuning import Tuning
-from tests.methods.tables import blobs
+from tests.methods.tables import blobs, quickly, tables
 
 SEED, (STREAM, TRUTH) = blobs(45), blobs(700, seed=1)
 
@@ -152,3 +155,26 @@ def test_a_wrong_name_is_refused_at_the_start(options, message):
 def test_a_seed_too_large_for_a_part_is_refused_at_the_start():
     with pytest.raises(ValueError, match="take at most 4,541 prototypes"):
         Learner.from_seed(*blobs(5000), space="scale", scheme="v1", editor="gabriel")
+
+
+@quickly(40)
+@given(
+    tables(),
+    st.sampled_from(sorted(RECIPES)),
+    st.sampled_from(sorted(RULES)),
+    st.sampled_from(sorted(EDITORS)),
+    st.sampled_from(sorted(CONDENSERS)),
+    st.sampled_from(["", ":literal"]),
+)
+def test_any_mix_of_parts_bears_any_seed(seed, scheme, rule, editor, condenser, literal):
+    parts = {"rule": rule, "editor": editor + literal, "condenser": condenser + literal}
+    learner = Learner.from_seed(seed.vectors, seed.codes, scheme=scheme, capacity=40, **parts)
+    stream = np.resize(seed.vectors, (110, seed.vectors.shape[1]))
+    learner.process(stream)
+    learner.teach(stream[:3] + 1, ["new"] * 3)
+    learner.freeze("new")
+    learner.process(stream + 0.5)
+    learner.rename("new", 0)
+    result = learner.process(stream, explain=True)
+    np.testing.assert_allclose(result.probabilities.sum(axis=1), 1, atol=1e-5)
+    assert 0 < len(learner) <= 40

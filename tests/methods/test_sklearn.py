@@ -92,6 +92,12 @@ def test_a_sampler_gives_the_reducers_rows_whatever_the_offset():
     assert (labels == Y[rows]).all()
 
 
+@pytest.mark.parametrize("unit", [1e-30, 1e13])
+def test_a_sampler_refuses_units_whose_distances_it_would_get_wrong(unit):
+    with pytest.raises(ValueError, match="scale them"):
+        EditingSampler().fit_resample(X * unit, Y)
+
+
 @pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
 @pytest.mark.parametrize("method", ["hart", "wilson-relabel", "chen"])
 def test_frames_stay_frames(library, method):

@@ -90,12 +90,14 @@ def reduce(
 
 def _write_reduced(rows: "Labelled", reducer: "Reducer", scale: bool, output: Path) -> None:
     from cercano.evaluation.reducers import fit_examples
-    from cercano_connectors.files.reduced import reduced_table
-    from cercano_connectors.files.writing import write_table
+    from cercano_connectors.files.reduced import reduced_blocks
+    from cercano_connectors.files.writing import open_writer
 
     space, examples = fit_examples(rows.raw, rows.labels, rows.columns, scale)
     kept = reducer(examples)
-    write_table(output, reduced_table(rows, space, examples, kept))
+    with open_writer(output) as write:
+        for block in reduced_blocks(rows, space, examples, kept):
+            write(block)
     relabelled = ((kept.rows >= 0) & (kept.codes != examples.codes[kept.rows])).sum()
     changes = f"{1 - len(kept) / len(examples):.1%} removed"
     changes += f", {relabelled:,} relabelled" if relabelled else ""

@@ -1,20 +1,24 @@
 """The table that remains of a labelled one after editing or condensing."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pyarrow as pa
 
-from cercano.arrays import Floats
+from cercano.arrays import Floats, Indices
 from cercano.examples import GENERATED, Examples
 from cercano.space import Column, Space
 from cercano_connectors.files.cells import name_key
 from cercano_connectors.files.seeds import Labelled
 from cercano_connectors.files.table import VECTOR
+from cercano_connectors.files.writing import BLOCK_ROWS
 
 
-def reduced_table(source: Labelled, space: Space, before: Examples, after: Examples) -> pa.Table:
+def reduced_blocks(
+    source: Labelled, space: Space, before: Examples, after: Examples
+) -> Iterator[pa.Table]:
     """The kept rows as they were typed. A made-up row has only its features and its label."""
     table, made_up = source.table, after.rows == GENERATED
-    cells = table.cells.take(pa.array(after.rows, mask=made_up))
     label = table.layout.label_column
     changes = {label: table.column(label).take(after.label_rows(before))}
     if made_up.any():
@@ -24,10 +28,21 @@ def reduced_table(source: Labelled, space: Space, before: Examples, after: Examp
             changes |= {column.name: _cells(column, values) for column, values in pairs}
         else:
             changes[VECTOR] = pa.array(raw.tolist())
-    for name, values in changes.items():
-        place = _place_of(name, cells.column_names)
-        cells = cells.set_column(place, cells.column_names[place], values)
-    return cells
+    # In blocks, so that a large table is never in memory twice.
+    for start in range(0, len(after) or 1, BLOCK_ROWS):
+        cells = _take(table.cells, after.rows[start : start + BLOCK_ROWS])
+        for name, values in changes.items():
+            place = _place_of(name, cells.column_names)
+            cells = cells.set_column(
+                place, cells.field(place).name, values.slice(start, BLOCK_ROWS)
+            )
+        yield cells
+
+
+def _take(cells: pa.Table, rows: Indices) -> pa.Table:
+    first = rows[rows != GENERATED].min(initial=len(cells))
+    span = cells.slice(first, max(0, rows.max(initial=0) + 1 - first))
+    return span.take(pa.array(rows - first, mask=rows == GENERATED))
 
 
 def _cells(column: Column, values: Floats) -> pa.Array:

@@ -6,7 +6,7 @@ from cercano.arrays import Floats, Indices, Mask, Vectors
 from cercano.condensing.scan import closest, scan
 from cercano.jit import kernel
 
-# The half-widths, in standard deviations, that Wilson and Martinez give for the two intervals.
+# Half-widths of the intervals, in standard deviations: it is harder to be accepted than to go.
 ACCEPT = 0.9
 DISCARD = 0.7
 

@@ -13,6 +13,8 @@ from cercano.options import Options
 from cercano.reduction import Reducer
 from cercano.search.bulk import nearest
 from cercano.space import Columns, Space
+from cercano.space.features import FAR
+from cercano.tuning import SHORTEST
 
 MAX_FOLDS = 100
 
@@ -39,6 +41,9 @@ def fit_examples(
     """Labelled rows as a reducer takes them, and the space that they were put in."""
     for row, cause in columns.faults(raw).items():
         raise ValueError(f"row {row}: {cause}")
+    span = float(np.ptp(raw, axis=0).max())
+    if not scale and (0 < span < SHORTEST or span > FAR):
+        raise ValueError(f"features that span {span:.0e} cannot be used as they are: scale them")
     options = Options(space="scale" if scale else "none")
     space = Space.fit(raw, np.unique(labels, return_inverse=True)[1], columns, options)
     return space, Examples.of(space.transform(raw), labels)

@@ -12,7 +12,7 @@ from cercano.examples import Examples
 from cercano.rules import neighbourhoods
 from cercano.rules.rejects import TIE, has_majority, winners
 from cercano.rules.vote import inverse_distance, vote
-from cercano.tuning import Tuning
+from cercano.tuning import LONGEST, SHORTEST, Tuning
 
 SPREAD_SAMPLE = 10_000
 
@@ -83,7 +83,8 @@ def epsilon_for(vectors: Vectors, tuning: Tuning) -> float:
     if tuning.epsilon is not None:
         return tuning.epsilon
     sample = vectors[:: 1 + len(vectors) // SPREAD_SAMPLE]
-    return float(np.sqrt(sample.var(axis=0, dtype=np.float64).mean())) or 1.0
+    spread = float(np.sqrt(sample.var(axis=0, dtype=np.float64).mean()))
+    return min(max(spread, SHORTEST), LONGEST)
 
 
 NEIGHBOURHOODS: dict[str, neighbourhoods.Neighbourhood] = {

@@ -140,14 +140,14 @@ class Thesis(Scheme):
 
     def _edited(self, held: Prototypes) -> Prototypes:
         edited = self._apply(self._reducer(self._recipe.editor), held) or held
-        self.context.tally.edited += len(held) - len(edited)
+        self.context.tally.edited += max(0, len(held) - len(edited))
         return edited
 
     def _condensed(self, held: Prototypes) -> Prototypes:
         if not self._recipe.condenser:
             return held
         condensed = self._apply(self._reducer(self._recipe.condenser), held) or held
-        self.context.tally.condensed += len(held) - len(condensed)
+        self.context.tally.condensed += max(0, len(held) - len(condensed))
         return condensed
 
     def _apply(self, reducer: Reducer, held: Prototypes) -> Prototypes:
@@ -190,7 +190,7 @@ class Thesis(Scheme):
     def _thresholds(self, part: str) -> dict[str, Any]:
         if self._recipe.rejects != part:
             return {}
-        usual, each = self.context.options.threshold, self.context.thresholds
+        usual, each = self.context.options.usual_threshold, self.context.thresholds
         own = {str(code): float(each[code]) for code in np.flatnonzero(each != usual)}
         return {"threshold": usual, "class_thresholds": own}
 

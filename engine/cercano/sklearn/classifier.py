@@ -33,7 +33,7 @@ class CercanoClassifier(ClassifierMixin, BaseEstimator):
     capacity: int | None = None
     random_state: int = Options.random_state
     k: int | None = None
-    threshold: float = Options.threshold
+    threshold: float | None = Options.threshold
     class_thresholds: Mapping[str, float] | None = None
     scheme: str = Options.scheme
     rule: str | None = None
