@@ -61,14 +61,14 @@ class CercanoClassifier(base.Classifier):
         label = _as_label(y)
         if self._learner is not None:
             self._queue(self._learner, self._encode(self._learner, x), label)
-        if self._restart_at <= WARM_UP:
+        if self._warming_up:
             self._warm_up([(dict(x), label)])
 
     def learn_many(self, X: Any, y: Any = None) -> None:
         """As `learn_one` for each row, but a frame that ends the warm-up is all in the seed."""
         samples = dataframe.into_frame(X).rows(named=True)
         labels = [None] * len(samples) if y is None else _as_labels(y, len(samples))
-        if self._restart_at > WARM_UP and (learner := self.learner) is not None:
+        if not self._warming_up and (learner := self.learner) is not None:
             mixed.learn(learner, self._encode_all(learner, samples), labels)
         elif len(self._early) + len(samples) > WARM_UP:
             self._warm_up(list(zip(samples, labels, strict=True)))
@@ -108,6 +108,10 @@ class CercanoClassifier(base.Classifier):
     def _multiclass(self) -> bool:
         return True
 
+    @property
+    def _warming_up(self) -> bool:
+        return self._restart_at <= WARM_UP
+
     def _classify(self, samples: Sequence[Sample]) -> Result | None:
         if self._learner is None:
             return None
@@ -118,7 +122,8 @@ class CercanoClassifier(base.Classifier):
             raise ValueError(cause)
         self._waiting.append((raw, label))
         self._credit = min(self._credit + 1, BURST * BATCH)
-        if label is not None and (self._credit >= BATCH or label not in learner.classes.tolist()):
+        unhurried = self._warming_up or self._credit >= BATCH
+        if label is not None and (unhurried or label not in learner.classes.tolist()):
             self._credit = max(0, self._credit - BATCH)
             self._flush()
         elif len(self._waiting) >= BATCH:
@@ -139,7 +144,7 @@ class CercanoClassifier(base.Classifier):
             self._restart([*self._early, *arrivals])
             self._restart_at = 2 ** (len(self._early) + len(arrivals)).bit_length()
         self._early += arrivals
-        if self._restart_at > WARM_UP:
+        if not self._warming_up:
             self._early = []
 
     def _restart(self, history: list[tuple[Sample, Label | None]]) -> None:

@@ -55,6 +55,13 @@ def test_an_occasional_label_counts_at_once():
         assert model.predict_one(far | {"a": 100.0 * label}) == label
 
 
+def test_every_label_of_a_small_seed_counts_at_once():
+    model = CercanoClassifier()
+    for row in range(60):
+        model.learn_one({"a": float(row)}, row // 10)
+    assert model.predict_proba_one({"a": 58.0})[5] > 0.99
+
+
 def test_a_new_class_counts_at_once_among_a_flood_of_labels():
     model = warm(labelled=WARM_UP)
     model.learn_one(SAMPLES[0], "new")
