@@ -40,7 +40,7 @@ class Process:
 
     def metric(self, name):
         """The sum over the metric's series."""
-        url = re.search(r"http://\S+", self.text)[0]
+        url = re.search(r"http://[\d.:]+", self.text)[0]
         with urlopen(f"{url}/metrics", timeout=10) as response:
             lines = response.read().decode().splitlines()
         return sum(float(line.split()[-1]) for line in lines if re.match(rf"{name}[ {{]", line))

@@ -190,7 +190,7 @@ def test_a_registry_that_is_down_pauses_the_stream(monkeypatch):
 
 def test_a_reader_that_falls_silent_is_replaced(monkeypatch):
     world = started()
-    monkeypatch.setattr(world.leader.role.term.reader, "poll", lambda _: [])
+    monkeypatch.setattr(world.leader.role.term.reader, "poll", lambda *_: [])
     world.write("in", [GOOD])
     for _ in range(30):
         world.clock.sleep(2)
@@ -239,24 +239,33 @@ def test_followers_keep_up_with_drift_and_the_leader_hears_of_their_samples():
     assert world.model.learner.seen == 12_000
 
 
-def test_the_leader_ignores_stale_or_foreign_samples_of_followers():
+def test_a_follower_that_lags_does_not_pull_the_leader_back():
     world = started(2)
-    follower = world.start()
+    world.log.group_timeout = 1000
+    world.start()
     world.settle()
-    (place,) = follower.role.term.own
-    world.write("in", [GOOD], place.partition)
+    rows, labels = blobs(9000, drift=12)
+    for start in range(0, len(rows), 100):
+        world.feed(as_samples(rows[start : start + 100], start))
+        world.clock.sleep(0.1)
+        world.leader.step()
+    world.settle()
+    assert len(world.read("labels")) == 9000
+    assert np.mean(world.model.learner.classify(rows[-300:]).labels == labels[-300:]) > 0.95
+    assert world.model.learner.seen < 5000
+
+
+def test_the_leader_passes_over_junk_among_the_samples_of_followers():
+    world = started(2)
+    world.start()
+    world.settle()
+    world.feed([GOOD, GOOD], chunk=1)
     world.settle()
     ((key, value, _),) = world.read("sampled")
-    world.clock.sleep(8)
-    world.write("in", [GOOD], 1 - place.partition)
-    world.settle()
-    now = world.clock.timestamp().to_bytes(8)
+    origin = world.model.lineage.origin.encode()
     world.write(
-        "n.sampled", [value, b"junk", value.replace(b"origin", b"Origin")], keys=[key, now, now]
+        "n.sampled", [b"junk", None, value.replace(origin, origin[::-1]), value], keys=[key] * 4
     )
-    world.settle()
-    assert world.model.learner.seen == 2
-    world.write("n.sampled", [value], keys=[now])
     world.settle()
     assert world.model.learner.seen == 3
 

@@ -93,7 +93,7 @@ def test_fetching_stops_while_nothing_is_taken(monkeypatch):
     box = Inbox(log.reader("n", 0), dict.fromkeys(PLACES, 0), TOPICS, clock)
     for _ in range(10):
         box.fill(0)
-    assert len(box.waiting(PLACES[0])) == 2000  # one poll
+    assert len(box.waiting(PLACES[0])) == 10_000  # one poll
 
 
 def marks_after(offsets, cuts):

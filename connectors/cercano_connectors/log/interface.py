@@ -9,6 +9,7 @@ from cercano_connectors.log.records import Parcel, Place, Run
 DEADLINE = 10.0  # seconds that a call waits for the broker
 GROUP_TIMEOUT = 10.0  # seconds of silence after which a member is evicted
 TRANSACTION_TIMEOUT = 10.0  # seconds for which a crashed instance can block readers
+POLL_RECORDS = 10_000
 MAX_BATCH_BYTES = 1_000_000  # under every broker's default limit
 
 
@@ -44,8 +45,8 @@ class Reader(Protocol):
     def assign(self, positions: Mapping[Place, int]) -> None:
         """Read from these offsets, and from nowhere else."""
 
-    def poll(self, timeout: float) -> list[Run]:
-        """Whatever has arrived, waiting up to `timeout` seconds if that is nothing.
+    def poll(self, timeout: float, most: int = POLL_RECORDS) -> list[Run]:
+        """Up to `most` records a place, waiting up to `timeout` seconds if there are none.
 
         Raises if a position is out of the place's bounds; it is never reset.
         """

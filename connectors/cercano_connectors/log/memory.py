@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from cercano_connectors.log.clock import Clock
 from cercano_connectors.log.interface import (
     GROUP_TIMEOUT,
+    POLL_RECORDS,
     TRANSACTION_TIMEOUT,
     Bounds,
     Generation,
@@ -19,7 +20,6 @@ from cercano_connectors.log.interface import (
 from cercano_connectors.log.records import Headers, Parcel, Place, Run
 
 _NAP = 0.01  # seconds between looks, while waiting
-_RECORDS_A_POLL = 2000
 
 
 @dataclass
@@ -166,18 +166,18 @@ class MemoryReader:
     def assign(self, positions: Mapping[Place, int]) -> None:
         self._positions, self._paused = dict(positions), ()
 
-    def poll(self, timeout: float) -> list[Run]:
+    def poll(self, timeout: float, most: int = POLL_RECORDS) -> list[Run]:
         log, positions = self._log, self._positions
         places = [place for place in positions if place not in self._paused]
         log.wait_until(lambda: any(positions[at] != log.stable_end(at) for at in places), timeout)
         with log.lock:
-            return [run for place in places if (run := self._fetch(place))]
+            return [run for place in places if (run := self._fetch(place, most))]
 
-    def _fetch(self, place: Place) -> Run:
+    def _fetch(self, place: Place, most: int) -> Run:
         partition, position = self._log.partitions[place], self._positions[place]
         if not partition.start <= position <= partition.end:
             raise LogError(f"cannot read: offset {position} of {place} is out of range")
-        end = max(position, min(self._log.stable_end(place), position + _RECORDS_A_POLL))
+        end = max(position, min(self._log.stable_end(place), position + most))
         self._positions[place] = end
         records = partition.records[partition.index(position) : partition.index(end)]
         columns = zip(*(record[:5] for record in records if record.is_committed), strict=True)

@@ -4,7 +4,13 @@ from bisect import bisect_left
 from collections.abc import Callable, Generator
 
 from cercano_connectors.log.clock import Clock
-from cercano_connectors.log.interface import DEADLINE, TRANSACTION_TIMEOUT, Log, LogError
+from cercano_connectors.log.interface import (
+    DEADLINE,
+    POLL_RECORDS,
+    TRANSACTION_TIMEOUT,
+    Log,
+    LogError,
+)
 from cercano_connectors.log.records import Place, Run
 
 # Long enough for a crashed instance's transaction to time out, and the read to go on behind it.
@@ -34,7 +40,7 @@ class Scanner:
         try:
             while position < end:
                 self._tick()
-                for run in self._reader.poll(0.02):
+                for run in self._reader.poll(0.02, min(POLL_RECORDS, end - position)):
                     if wanted := run[: bisect_left(run.offsets, end)]:
                         yield wanted
                 if (reached := self._reader.position(place)) > position:

@@ -66,15 +66,20 @@ class Committer:
         reason: str,
         outcome: Outcome | None = None,
         earlier: Sequence[Version] | None = None,
-    ) -> None:
-        """Commit with the model as a new version, after the `earlier` ones or those now kept."""
-        term, before = self._term, self._term.store.manifest
+    ) -> float:
+        """Commit with the model as a new version, after the `earlier` ones or those now kept.
+
+        Returns the seconds that its chunks took.
+        """
+        term, before, began = self._term, self._term.store.manifest, self._term.clock.now()
+        blob = term.store.write(model.learner.to_bytes())
+        cost = term.clock.now() - began
         control = outcome.offset + 1 if outcome else before.newest.control if before else 0
         version = Version(
             number=before.newest.number + 1 if before else 1,
             written=term.clock.timestamp(),
             reason=reason,
-            blob=term.store.write(model.learner.to_bytes()),
+            blob=blob,
             lineage=model.lineage,
             feedback=model.feedback,
             control=control,
@@ -96,3 +101,4 @@ class Committer:
         self.commit(outbox, offsets)
         model.version, model.steps, model.is_replayable = version, 0, True
         term.show(model)
+        return cost

@@ -31,7 +31,7 @@ class Follower(Role):
         term, outbox = self.term, Outbox(self.term.topics)
         for event in events(batch, term.topics):
             answered = self.model.classify(event, term.settings.explain)
-            self.answer(outbox, event, answered)
+            self.answer(outbox, answered)
             origin, place = self.model.lineage.origin, term.topics.sampled
             parcel = encode_sampled(
                 place, event, answered.samples, origin, self._share, self._generator

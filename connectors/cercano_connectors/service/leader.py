@@ -8,7 +8,7 @@ from cercano_connectors.log import Place, Run
 from cercano_connectors.service.commands import Forget, read_command
 from cercano_connectors.service.committer import Committer
 from cercano_connectors.service.manifest import Outcome
-from cercano_connectors.service.model import Answered, Model, Taught
+from cercano_connectors.service.model import Answered, Model
 from cercano_connectors.service.ordering import events
 from cercano_connectors.service.outbox import Outbox
 from cercano_connectors.service.positions import first_positions, input_positions, retained
@@ -27,13 +27,12 @@ class Leader(Role):
         starts = {} if topics.feedback in term.committed else first_positions(term)
         self.model = model = restore(term, manifest, spare) if manifest else term.instance.seed()
         has_followers = len(term.own) < len(term.inputs)
-        began = term.clock.now()
-        self._schedule = Schedule(model.learner, began, has_followers)
+        self._schedule = Schedule(model.learner, term.clock.now(), has_followers)
         if starts or not (manifest and model.is_replayable) or (has_followers and model.steps):
             offsets = {**starts, topics.feedback: model.feedback}
             reason = "new leader" if manifest else "seed"
-            Committer(term).commit_version(Outbox(topics), offsets, model, reason)
-            self._schedule.stored(model.learner, began, term.clock.now())
+            cost = Committer(term).commit_version(Outbox(topics), offsets, model, reason)
+            self._schedule.stored(model.learner, term.clock.now(), cost)
         own = {
             topics.feedback: model.feedback,
             topics.control: model.version.control if model.version else 0,
@@ -61,15 +60,14 @@ class Leader(Role):
 
     def _advance(self, batch: list[Run]) -> None:
         term, model, outbox = self.term, self.model, Outbox(self.term.topics)
-        for event in events(batch, term.topics):
-            began = term.clock.now()
-            applied = model.apply(event, term.topics, term.scanner, term.settings.explain)
-            is_taught = isinstance(applied, Taught) and bool(applied.lessons)
-            self._schedule.applied(term.clock.now() - began, is_taught)
+        began = term.clock.now()
+        for applied in model.apply(batch, term.topics, term.scanner, term.settings.explain):
             if isinstance(applied, Answered):
-                self.answer(outbox, event, applied)
-            elif isinstance(applied, Taught):
-                outbox.add_lessons(event, applied)
+                self.answer(outbox, applied)
+            else:
+                outbox.add_lessons(applied)
+        if batch:
+            self._schedule.applied(term.clock.now() - began, outbox.has_lessons)
         reason = self._schedule.reason(model.learner, term.clock.now())
         if not model.is_replayable or (reason and (batch or model.steps)):
             self._store(outbox, reason or "true labels")
@@ -77,9 +75,8 @@ class Leader(Role):
             self.committer.commit_step(outbox, self.offsets(), model, batch)
 
     def _store(self, outbox: Outbox, reason: str) -> None:
-        began = self.term.clock.now()
-        self.committer.commit_version(outbox, self.offsets(), self.model, reason)
-        self._schedule.stored(self.model.learner, began, self.term.clock.now())
+        cost = self.committer.commit_version(outbox, self.offsets(), self.model, reason)
+        self._schedule.stored(self.model.learner, self.term.clock.now(), cost)
 
     def _has_command(self) -> bool:
         """A command jumps any backlog, but a forget waits for the true labels sent before it."""
@@ -104,10 +101,10 @@ class Leader(Role):
             if run.values[0] is not None:
                 outbox.add_dead_letters(events([run], term.topics)[0], {0: fault})
         self.model = model = steered.model
-        self.committer.commit_version(
+        cost = self.committer.commit_version(
             outbox, self.offsets(), model, steered.message, outcome, steered.earlier
         )
-        self._schedule.restart(model.learner, term.clock.now())
+        self._schedule.stored(model.learner, term.clock.now(), cost)
         if outcome.is_done:
             logger.info("%s: version %d", outcome.message, model.number)
         else:

@@ -10,7 +10,8 @@ from cercano_connectors.service.stored import Stored
 KEY = b"manifest"
 
 Count = Annotated[int, Meta(ge=0)]
-Marks = dict[int, list[tuple[int, int]]]
+Marks = dict[int, list[tuple[int, int]]]  # offsets with counts of samples: see `ages`
+Trail = list[tuple[float, int]]  # movements with timestamps: see `sampled`
 
 
 class Blob(Struct, frozen=True):
@@ -49,7 +50,7 @@ class Progress(Struct):
     """How far the newest version had come in the stream."""
 
     sampled: Count = 0
-    stream_time: int = 0  # the timestamp of the leader's last own sample
+    trail: Trail = []
     marks: Marks = {}
 
 

@@ -1,5 +1,6 @@
 """The learner with its place in the streams, and the one way in which records change it."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -10,23 +11,25 @@ from cercano.arrays import Mask
 from cercano.learner import Learner
 from cercano.result import Lesson, Result
 from cercano_connectors.formats import Decoder, Fault, Samples, SchemaRegistry, TrueLabel
-from cercano_connectors.log import Scanner
+from cercano_connectors.log import Run, Scanner
 from cercano_connectors.service import ages
 from cercano_connectors.service.manifest import Intake, Lineage, Manifest, Progress, Version
-from cercano_connectors.service.ordering import Event
-from cercano_connectors.service.sampled import decode_sampled
-from cercano_connectors.service.sources import look_up
+from cercano_connectors.service.ordering import Event, events, moment
+from cercano_connectors.service.sampled import decode_sampled, extend_trail
+from cercano_connectors.service.sources import Resolved, resolve
 from cercano_connectors.service.topics import Topics
 
 
 @dataclass(frozen=True)
 class Answered:
+    event: Event
     samples: Samples
     result: Result | None  # None if no sample was good
 
 
 @dataclass(frozen=True)
 class Taught:
+    event: Event
     dead: dict[int, Fault]
     lessons: list[tuple[Lesson, Mask]] = field(default_factory=list)  # with the random picks
 
@@ -69,27 +72,37 @@ class Model:
         """Answer samples, and change nothing."""
         samples = self._decoder.samples(event.values, event.keys, event.headers)
         result = self.learner.classify(samples.raw, explain=explain) if samples.ids else None
-        return Answered(samples, result)
+        return Answered(event, samples, result)
 
     def apply(
-        self, event: Event, topics: Topics, scanner: Scanner, explain: bool = False
-    ) -> Answered | Taught | None:
-        if event.topic == topics.feedback.topic:
-            return self._teach(event, topics.input, scanner)
-        if event.topic == topics.sampled.topic:
-            self._overhear(event)
-            return None
-        return self._process(event, explain)
+        self, batch: Sequence[Run], topics: Topics, scanner: Scanner, explain: bool = False
+    ) -> list[Answered | Taught]:
+        """Learn from a batch, which has one run a place, event by event."""
+        resolved = Resolved()
+        for run in batch:
+            if run.place == topics.feedback:  # all at once, since a look-up is slow
+                resolved = resolve(run, topics.input, scanner, self._decoder)
+        self.is_replayable &= not resolved.has_unwritten
+        applied: list[Answered | Taught] = []
+        for event in events(batch, topics):
+            if event.topic == topics.feedback.topic:
+                applied.append(self._teach(event, resolved))
+            elif event.topic == topics.sampled.topic:
+                self._overhear(event)
+            else:
+                applied.append(self._process(event, explain))
+        return applied
 
     def _process(self, event: Event, explain: bool) -> Answered:
         samples = self._decoder.samples(event.values, event.keys, event.headers)
         if not samples.ids:
-            return Answered(samples, None)
+            return Answered(event, samples, None)
         counts = self.learner.seen + 1 + np.arange(len(samples.ids)) - samples.indices
         records = samples.records
         ages.note(self.progress.marks, event.partitions[records], event.offsets[records], counts)
-        self.progress.stream_time = int(event.timestamps[records[-1]])
-        return Answered(samples, self.learner.process(samples.raw, samples.ids, explain=explain))
+        result = self.learner.process(samples.raw, samples.ids, explain=explain)
+        extend_trail(self.progress.trail, self.learner.movement, int(event.timestamps[records[-1]]))
+        return Answered(event, samples, result)
 
     def _overhear(self, event: Event) -> None:
         learner, progress = self.learner, self.progress
@@ -97,7 +110,7 @@ class Model:
         width, may_lack = len(learner.columns.used), learner.options.missing == "impute"
         parts = [
             part
-            for part in decode_sampled(event, self.lineage.origin, width, progress.stream_time)
+            for part in decode_sampled(event, self.lineage.origin, width, progress.trail)
             if part.ids and not learner.columns.faults(part.rows(width), may_lack)
         ]
         if parts:
@@ -106,21 +119,19 @@ class Model:
             offsets = np.concatenate([part.offsets for part in parts])
             ages.note(progress.marks, partitions, offsets, learner.seen + 1 + np.arange(len(ids)))
             learner.process(np.concatenate([part.rows(width) for part in parts]), ids)
+            extend_trail(progress.trail, learner.movement, moment(event.keys[-1]))
 
-    def _teach(self, event: Event, input_topic: str, scanner: Scanner) -> Taught:
-        feedback = self._decoder.feedback(event.values, event.headers)
-        sources = {each.source for each in feedback.labels if each.raw is None and each.source}
-        found = look_up(sources, input_topic, scanner, self._decoder)
-        self.is_replayable &= not found.has_unwritten
-        taught, labels = Taught(dict(feedback.dead)), []
-        for label in feedback.labels:
-            if label.raw is None and label.source in found.samples:
-                raw, identity = found.samples[label.source]
-                label = label._replace(raw=raw, id=identity if label.id is None else label.id)
-            if fault := _lack(label):
-                taught.dead.setdefault(label.record, fault)
-            labels.append(label)
-        self._learn([label for label in labels if label.record not in taught.dead], taught)
+    def _teach(self, event: Event, resolved: Resolved) -> Taught:
+        records = list(enumerate(event.offsets.tolist()))
+        taught = Taught(
+            event, {row: resolved.dead[at] for row, at in records if at in resolved.dead}
+        )
+        labels = [
+            label._replace(record=row)
+            for row, at in records
+            for label in resolved.labels.get(at, ())
+        ]
+        self._learn(labels, taught)
         self.feedback = int(event.offsets[-1]) + 1
         return taught
 
@@ -143,12 +154,3 @@ class Model:
                     self._learn(record, taught)
         else:
             taught.lessons.append((lesson, np.array([each.random for each in labels])))
-
-
-def _lack(label: TrueLabel) -> Fault | None:
-    if label.raw is None:
-        detail = f"the input has no good sample at {label.source}; send the label with its features"
-        return Fault("source_gone", detail)
-    if np.isnan(label.raw).any():
-        return Fault("missing_feature", f"the sample at {label.source} lacks a feature")
-    return None

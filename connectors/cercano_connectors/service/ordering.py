@@ -32,11 +32,16 @@ class Event:
     headers: list[Headers | None]
 
 
+def moment(key: bytes | None) -> int:
+    """The timestamp in the key of a record of NAME.sampled."""
+    return int.from_bytes((key or b"")[-7:])
+
+
 def moments(run: Run, topics: Topics) -> Indices:
     """For each record, a number that never falls and by which it is sorted."""
     times = run.timestamps
     if run.place == topics.sampled:  # these stand where their samples stood in the input
-        times = [int.from_bytes((key or b"")[-7:]) for key in run.keys]
+        times = list(map(moment, run.keys))
     kind = {topics.sampled: 1, topics.feedback: 2}.get(run.place, 0)
     return np.maximum.accumulate(np.clip(np.array(times, np.int64), 0, _LATEST)) * _KINDS + kind
 

@@ -29,8 +29,8 @@ class Outbox:
         self._faults: list[Fault] = []
         self._invalid = self._tombstones = self._reviews = 0
 
-    def add_answers(self, event: Event, answered: Answered, model: Model) -> None:
-        samples, result = answered.samples, answered.result
+    def add_answers(self, answered: Answered, model: Model) -> None:
+        event, samples, result = answered.event, answered.samples, answered.result
         answers = encode_answers(
             samples, result, model=model.number, partitions=event.partitions, offsets=event.offsets
         )
@@ -48,10 +48,8 @@ class Outbox:
         if result:
             self._results.append((result, event.timestamps[samples.records]))
 
-    def add_reviews(
-        self, event: Event, answered: Answered, model: Model, picker: ReviewPicker
-    ) -> None:
-        samples, result = answered.samples, answered.result
+    def add_reviews(self, answered: Answered, model: Model, picker: ReviewPicker) -> None:
+        event, samples, result = answered.event, answered.samples, answered.result
         if not (result and len((picks := picker.pick(result)).rows)):
             return
         reviews = encode_reviews(
@@ -68,9 +66,13 @@ class Outbox:
         self.parcels.append(Parcel(self._topics.review, reviews))
         self._reviews += len(reviews)
 
-    def add_lessons(self, event: Event, taught: Taught) -> None:
-        self.add_dead_letters(event, taught.dead)
+    def add_lessons(self, taught: Taught) -> None:
+        self.add_dead_letters(taught.event, taught.dead)
         self._lessons += taught.lessons
+
+    @property
+    def has_lessons(self) -> bool:
+        return any(lesson.fresh.any() for lesson, _ in self._lessons)
 
     def add_dead_letters(self, event: Event, dead: Mapping[int, Fault]) -> None:
         letters = [

@@ -3,13 +3,12 @@
 import logging
 from contextlib import closing
 
-from cercano_connectors.log import LogError
+from cercano_connectors.log import LogError, Run
 from cercano_connectors.log.scanner import PATIENCE
 from cercano_connectors.service.inbox import Inbox
-from cercano_connectors.service.journal import Entry, read_entries
+from cercano_connectors.service.journal import Entry, Span, read_entries
 from cercano_connectors.service.manifest import Manifest
 from cercano_connectors.service.model import Model
-from cercano_connectors.service.ordering import events
 from cercano_connectors.service.term import Term
 
 logger = logging.getLogger(__name__)
@@ -48,8 +47,7 @@ def teach_again(term: Term, model: Model, end: int) -> None:
     bounds = term.log.bounds([place])[place]
     with closing(term.open_scanner()) as scanner:
         for run in scanner.scan(place, max(model.feedback, bounds.start), min(end, bounds.end)):
-            for event in events([run], term.topics):
-                model.apply(event, term.topics, term.scanner)
+            model.apply([run], term.topics, term.scanner)
     model.feedback, model.is_replayable = end, False
 
 
@@ -60,29 +58,27 @@ def _replay(term: Term, model: Model, entries: list[Entry]) -> bool:
     spans = [span for entry in entries for span in entry.spans]
     starts = {span.place: span.start for span in reversed(spans)}
     bounds = term.log.bounds(starts)
-    if any(not bounds[at.place].start <= at.start < at.end <= bounds[at.place].end for at in spans):
+    if any(at.start < bounds[at.place].start or at.end > bounds[at.place].end for at in spans):
         return False
     with closing(term.log.reader(term.topics.name, wait=0.01)) as reader:
         inbox = Inbox(reader, starts, term.topics, term.clock)
         for entry in entries:
-            batch, deadline = [], term.clock.now() + PATIENCE
-            term.tick()
-            for span in entry.spans:
-                # Between two spans may lie records that a follower answered.
-                while (
-                    inbox.take_before(span.place, span.start)
-                    or inbox.fetched(span.place) < span.end
-                ):
-                    if term.clock.now() > deadline:
-                        raise LogError(f"replaying {span.place} is stuck")
-                    inbox.fill(0.02, needed=span.place)
-                    term.tick()
-                batch.append(inbox.take_before(span.place, span.end))
-            if entry.step != model.steps or list(map(len, batch)) != [
-                at.records for at in entry.spans
-            ]:
+            batch = [_read_span(term, inbox, span) for span in entry.spans]
+            counts = [span.records for span in entry.spans]
+            if entry.step != model.steps or list(map(len, batch)) != counts:
                 return False
-            for event in events(batch, term.topics):
-                model.apply(event, term.topics, term.scanner)
+            model.apply(batch, term.topics, term.scanner)
             model.steps += 1
     return True
+
+
+def _read_span(term: Term, inbox: Inbox, span: Span) -> Run:
+    deadline = term.clock.now() + PATIENCE
+    term.tick()
+    # Since the last span may lie records that a follower answered.
+    while inbox.take_before(span.place, span.start) or inbox.fetched(span.place) < span.end:
+        if term.clock.now() > deadline:
+            raise LogError(f"replaying {span.place} is stuck")
+        inbox.fill(0.02, needed=span.place)
+        term.tick()
+    return inbox.take_before(span.place, span.end)

@@ -7,14 +7,13 @@ from cercano_connectors.log import LogError, Place, Run
 from cercano_connectors.service.committer import Committer
 from cercano_connectors.service.inbox import Inbox
 from cercano_connectors.service.model import Answered, Model
-from cercano_connectors.service.ordering import Event
 from cercano_connectors.service.outbox import Outbox
 from cercano_connectors.service.term import Term
 
 IDLE_POLL = 0.3  # seconds
 _NAP = 0.03  # seconds between polls while a batch gathers
 _LAG_INTERVAL = 2.0
-_STUCK = 45.0
+_SILENT_LOOKS = 20
 
 
 class Role(ABC):
@@ -28,7 +27,7 @@ class Role(ABC):
         self.inbox = Inbox(term.reader, positions, term.topics, term.clock, aside)
         self._batch_due = self._lag_due = term.clock.now()
         self._has_taken = False
-        self._heard = dict.fromkeys(positions, (-1, self._lag_due))
+        self._silences = dict.fromkeys(positions, (-1, 0))
 
     @abstractmethod
     def turn(self, most: int) -> None:
@@ -65,9 +64,9 @@ class Role(ABC):
         """Offsets move without records too, past the markers of an input's own transactions."""
         return not self.offsets().items() <= self.term.committed.items()
 
-    def answer(self, outbox: Outbox, event: Event, answered: Answered) -> None:
-        outbox.add_answers(event, answered, self.model)
-        outbox.add_reviews(event, answered, self.model, self.term.instance.picker)
+    def answer(self, outbox: Outbox, answered: Answered) -> None:
+        outbox.add_answers(answered, self.model)
+        outbox.add_reviews(answered, self.model, self.term.instance.picker)
 
     def watch(self) -> None:
         """Keep the monitor current. Asking for the lag also shows that the broker is there."""
@@ -76,12 +75,12 @@ class Role(ABC):
         if term.clock.now() < self._lag_due:
             return
         self._lag_due = term.clock.now() + _LAG_INTERVAL
-        bounds = term.log.bounds(self._heard)
-        for place, (position, since) in self._heard.items():
+        bounds = term.log.bounds(self._silences)
+        for place, (position, looks) in self._silences.items():
             fetched = self.inbox.fetched(place)
-            if fetched != position or fetched >= bounds[place].end or self.inbox.waiting(place):
-                self._heard[place] = fetched, term.clock.now()
-            elif term.clock.now() - since > _STUCK:  # a client can fall silent without an error
+            is_silent = position == fetched < bounds[place].end and not self.inbox.waiting(place)
+            self._silences[place] = fetched, looks + 1 if is_silent else 0
+            if is_silent and looks >= _SILENT_LOOKS:  # a client can fall silent without an error
                 raise LogError(f"{place} has lag, and gives no records; is a transaction open?")
         lag = {at.partition: max(0, bounds[at].end - self.inbox.position(at)) for at in term.own}
         term.monitor.lag = lag

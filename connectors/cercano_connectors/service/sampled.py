@@ -10,14 +10,16 @@ from cercano.arrays import Floats, SampleId
 from cercano_connectors.formats import Samples
 from cercano_connectors.formats.limits import MAX_NAME_BYTES, MAX_OUTPUT_BYTES
 from cercano_connectors.log import Parcel, Place
-from cercano_connectors.service.ordering import Event
+from cercano_connectors.service.manifest import Trail
+from cercano_connectors.service.ordering import Event, moment
 from cercano_connectors.service.stored import FORMAT, Stored
 
 # For each transaction, from all followers together: the leader's load does not grow with them.
 ROWS = 2000
 BYTES = 2 << 20
-# Samples from this far behind the leader's own would pull a drifting class back.
-MAX_STALENESS_MS = 5000
+
+STALE = 1.0  # of movement
+_TRAIL_STEP = 0.1
 
 
 class Sampled(Stored):
@@ -54,14 +56,28 @@ def encode_sampled(
         partitions=event.partitions[records].tolist(),
         offsets=event.offsets[records].tolist(),
     )
-    moment = max(0, int(event.timestamps[records[wanted // 2]]))
-    return Parcel(place, [msgspec.msgpack.encode(sampled)], [moment.to_bytes(8)])
+    middle = max(0, int(event.timestamps[records[wanted // 2]]))
+    return Parcel(place, [msgspec.msgpack.encode(sampled)], [middle.to_bytes(8)])
 
 
-def decode_sampled(event: Event, origin: str, width: int, stream_time: int) -> Iterator[Sampled]:
-    """The records that are worth learning from. Nothing is owed to the rest."""
+def extend_trail(trail: Trail, movement: float, timestamp: int) -> None:
+    """Remember how far the model had moved by this time of the stream."""
+    if len(trail) > 1 and trail[-1][0] - trail[-2][0] < _TRAIL_STEP:
+        trail.pop()
+    trail.append((movement, timestamp))
+    while len(trail) > 1 and trail[1][0] <= movement - STALE:
+        del trail[0]
+
+
+def decode_sampled(event: Event, origin: str, width: int, trail: Trail) -> Iterator[Sampled]:
+    """The records that are worth learning from. Nothing is owed to the rest.
+
+    Samples from before the model last moved far would pull a drifting class back.
+    """
+    movements, times = zip(*trail or [(0, 0)], strict=True)
+    oldest = np.interp(movements[-1] - STALE, movements, times, left=0)
     for key, value in zip(event.keys, event.values, strict=True):
-        if int.from_bytes(key or b"") < stream_time - MAX_STALENESS_MS:
+        if moment(key) < oldest:
             continue
         with suppress(ValueError):
             sampled = msgspec.msgpack.decode(value or b"", type=Sampled)

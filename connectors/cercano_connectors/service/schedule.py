@@ -12,14 +12,10 @@ class Schedule:
 
     def __init__(self, learner: Learner, now: float, has_followers: bool) -> None:
         self._prompt = 0.0 if has_followers else ALONE_SECONDS
-        self.stored(learner, now, now)
+        self.stored(learner, now, 0.0)
 
-    def stored(self, learner: Learner, began: float, now: float) -> None:
-        self._cost = now - began
-        self.restart(learner, now)
-
-    def restart(self, learner: Learner, now: float) -> None:
-        self._at, self._movement = now, learner.movement
+    def stored(self, learner: Learner, now: float, cost: float) -> None:
+        self._at, self._cost, self._movement = now, cost, learner.movement
         self._is_taught = False
         self._work = 0.0
 

@@ -1,22 +1,59 @@
-"""Reading samples again from the input, for true labels that name only their source."""
+"""Feedback records as whole true labels: those that name only a source are read from the input."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from cercano.arrays import Floats, SampleId
-from cercano_connectors.formats import Decoder, Source
-from cercano_connectors.log import Place, Scanner
+from cercano_connectors.formats import Decoder, Fault, Source, TrueLabel
+from cercano_connectors.log import Place, Run, Scanner
 
 _WORTH_A_SEEK = 2000  # offsets; a shorter gap is quicker to read through
 
 
+@dataclass
+class Resolved:
+    """By each record's offset, its labels or its fault."""
+
+    labels: dict[int, list[TrueLabel]] = field(default_factory=dict)
+    dead: dict[int, Fault] = field(default_factory=dict)
+    has_unwritten: bool = False  # a source lay past the end, where a replay might find a record
+
+
 class Found(NamedTuple):
     samples: dict[Source, tuple[Floats, SampleId | None]]
-    has_unwritten: bool  # some source lay past the end, where a later look might find a record
+    has_unwritten: bool
 
 
-def look_up(sources: Collection[Source], topic: str, scanner: Scanner, decoder: Decoder) -> Found:
+def resolve(run: Run, topic: str, scanner: Scanner, decoder: Decoder) -> Resolved:
+    feedback = decoder.feedback(run.values, run.headers)
+    sources = {each.source for each in feedback.labels if each.raw is None and each.source}
+    found = _look_up(sources, topic, scanner, decoder)
+    dead = {run.offsets[record]: fault for record, fault in feedback.dead.items()}
+    labels = defaultdict(list)
+    for label in feedback.labels:
+        if label.raw is None and label.source in found.samples:
+            raw, identity = found.samples[label.source]
+            label = label._replace(raw=raw, id=identity if label.id is None else label.id)
+        if fault := _lack(label):
+            dead.setdefault(run.offsets[label.record], fault)
+        labels[run.offsets[label.record]].append(label)
+    return Resolved({at: labels[at] for at in labels if at not in dead}, dead, found.has_unwritten)
+
+
+def _lack(label: TrueLabel) -> Fault | None:
+    if label.raw is None:
+        detail = f"the input has no good sample at {label.source}; send the label with its features"
+        return Fault("source_gone", detail)
+    if np.isnan(label.raw).any():
+        return Fault("missing_feature", f"the sample at {label.source} lacks a feature")
+    return None
+
+
+def _look_up(sources: Collection[Source], topic: str, scanner: Scanner, decoder: Decoder) -> Found:
     if not sources:
         return Found({}, False)
     wanted: dict[Place, dict[int, list[Source]]] = defaultdict(lambda: defaultdict(list))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from cercano.learner import Learner
 from cercano_connectors.formats import check_label
 from cercano_connectors.service import commands
-from cercano_connectors.service.manifest import Lineage, Manifest, Version
+from cercano_connectors.service.manifest import Lineage, Manifest, Progress, Version
 from cercano_connectors.service.model import Model
 from cercano_connectors.service.restore import teach_again
 from cercano_connectors.service.store import IMPORT
@@ -126,5 +126,5 @@ def _import(term: Term, model: Model, command: commands.Import) -> Steered:
 def _successor(term: Term, model: Model, learner: Learner, lineage: Lineage) -> Model:
     """Another learner, at the model's place in the streams."""
     successor = Model(learner, lineage, term.intake, term.instance.registry)
-    successor.feedback, successor.progress = model.feedback, replace(model.progress, marks={})
+    successor.feedback, successor.progress = model.feedback, Progress(model.progress.sampled)
     return successor

@@ -9,10 +9,9 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from cercano_connectors.log.confluent.client import translated
-from cercano_connectors.log.interface import DEADLINE, GROUP_TIMEOUT, Generation
+from cercano_connectors.log.interface import DEADLINE, GROUP_TIMEOUT, POLL_RECORDS, Generation
 from cercano_connectors.log.records import Place, Run
 
-_RECORDS_A_POLL = 10_000
 _CONFIG = {
     "isolation.level": "read_committed",
     "enable.auto.commit": False,
@@ -43,7 +42,7 @@ class ConfluentReader:
             "fetch.wait.max.ms": int(wait * 1000),
             "fetch.max.bytes": 8 << 20,
             "queued.max.messages.kbytes": 16 << 10,
-            "queued.min.messages": 5 * _RECORDS_A_POLL,
+            "queued.min.messages": 5 * POLL_RECORDS,
             # By default a full queue stops fetching for a second, and a quick reader runs dry.
             "fetch.queue.backoff.ms": 10,
             "fetch.error.backoff.ms": 50,
@@ -60,13 +59,13 @@ class ConfluentReader:
             self._consumer.assign([TopicPartition(*place, at) for place, at in positions.items()])
         self._positions, self._answered = dict(positions), set()
 
-    def poll(self, timeout: float) -> list[Run]:
+    def poll(self, timeout: float, most: int = POLL_RECORDS) -> list[Run]:
         with translated("read"):
-            messages = self._consumer.consume(_RECORDS_A_POLL, 0)
+            messages = self._consumer.consume(most, 0)
             if not messages and timeout:
                 # Asked for many, it would wait out the timeout for them all.
                 messages = self._consumer.consume(1, timeout)
-                messages += self._consumer.consume(_RECORDS_A_POLL, 0)
+                messages += self._consumer.consume(most - 1, 0)
             if any(errors := list(map(Message.error, messages))):
                 messages = self._without_events(messages, errors)
         runs, first = [], 0

@@ -8,14 +8,12 @@ from kafka import KafkaConsumer, TopicPartition, errors
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.coordinator.base import MemberState
 
-from cercano_connectors.log.interface import GROUP_TIMEOUT, Generation
+from cercano_connectors.log.interface import GROUP_TIMEOUT, POLL_RECORDS, Generation
 from cercano_connectors.log.kafka_python.batches import PartitionRecords
 from cercano_connectors.log.kafka_python.client import DEADLINE_MS, translated
 from cercano_connectors.log.records import Place, Run
 
 JOIN_POLL_MS = 1000
-
-_RECORDS_A_POLL = 10_000
 
 
 def _consumer(config: Mapping[str, Any], **more: Any) -> KafkaConsumer:
@@ -51,9 +49,9 @@ class KafkaPythonReader:
             for place, offset in positions.items():
                 self._consumer.seek(TopicPartition(*place), offset)
 
-    def poll(self, timeout: float) -> list[Run]:
+    def poll(self, timeout: float, most: int = POLL_RECORDS) -> list[Run]:
         with translated("read"):
-            polled = self._consumer.poll(timeout * 1000, _RECORDS_A_POLL)
+            polled = self._consumer.poll(timeout * 1000, most)
         runs = []
         for partition, records in polled.items():
             _, _, _, offsets, timestamps, _, keys, values, headers, *_ = zip(*records, strict=True)
