@@ -1,7 +1,6 @@
 """The knowledge base: prototypes, and an index that always matches them."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from cercano.arrays import Distances, Indices, Mask, Vectors
 from cercano.prototypes import Prototypes, Samples, as_ids
 from cercano.search import Index, nearest
 
-_FEW = 1000  # rows, among which a search of their own is cheap
+_FEW = 1000  # among more rows than this, the index of all rows mostly finds enough
 
 
 class Knowledge:
@@ -32,13 +31,22 @@ class Knowledge:
         return self.held.memberships.shape[1]
 
     def nearest_among(self, chosen: Mask, vectors: Vectors, k: int) -> tuple[Distances, Indices]:
-        """As `index.search`, among the chosen rows. Of very many, some may be missed: row -1."""
+        """As `index.search`, but among the chosen rows alone."""
         rows = np.flatnonzero(chosen)
-        if len(rows) <= _FEW:
-            distances, places = nearest(self.held.vectors[rows], vectors, k)
-            return distances, rows[places]
-        distances, rows = self.index.search(vectors, 3 * k + 3)
-        return distances, np.where(chosen[rows], rows, -1)
+        k, short = min(k, len(rows)), np.ones(len(vectors), bool)
+        distances, found = np.empty((len(vectors), k), np.float32), np.empty((len(vectors), k), int)
+        if len(rows) > _FEW:
+            distances, found = self.index.search(vectors, 3 * k + 3)
+            firsts = (
+                np.arange(len(vectors))[:, None],
+                np.argsort(~chosen[found], stable=True)[:, :k],
+            )
+            distances, found = distances[firsts], found[firsts]
+            short = ~chosen[found[:, -1]]
+        if short.any():
+            distances[short], places = nearest(self.held.vectors[rows], vectors[short], k)
+            found[short] = rows[places]
+        return distances, found
 
     def add(self, new: Prototypes) -> None:
         if not len(new):
@@ -67,7 +75,9 @@ class Knowledge:
         self.reindex()
 
     def move(self, vectors: Vectors) -> None:
-        self.replace(replace(self.held, vectors=vectors))
+        """Give each row a new vector, not far from its old one."""
+        self.held.vectors[:] = vectors
+        self.index = self.index.moved(vectors)
 
     def reindex(self) -> None:
         self.index = Index.build(self.held.vectors)

@@ -20,7 +20,6 @@ from cercano.result import Lesson, Neighbours, PrototypeTable, Result, Stats
 from cercano.schemes import make_scheme
 from cercano.schemes.capacity import ANCHOR_SHARE, default_capacity
 from cercano.schemes.context import Context, Tally
-from cercano.search import nearest
 from cercano.space import Columns, Space
 
 GivenIds = Sequence[SampleId | None] | None
@@ -230,9 +229,9 @@ class Learner:
 
     def nearest_anchors(self, X: Any, k: int = 3) -> Neighbours:
         """The true-labelled prototypes nearest to each row."""
-        anchors = self._knowledge.held[self._knowledge.held.anchor]
-        found = nearest(anchors.vectors, self._vectors(X)[0], k)
-        return answers.describe(anchors, self._classes, *found)
+        held = self._knowledge.held
+        found = self._knowledge.nearest_among(held.anchor, self._vectors(X)[0], k)
+        return answers.describe(held, self._classes, *found)
 
     def to_bytes(self) -> bytes:
         return snapshot.pack(

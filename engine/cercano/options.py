@@ -29,7 +29,9 @@ class Options:
     )
     random_state: int = option(0, "Seeds every random choice.")
     k: int | None = option(None, "Neighbours in a vote. By default, the scheme's own number.")
-    threshold: float = option(0.6, "An answer is confident when its probability is above this.")
+    threshold: float | None = option(
+        None, "An answer is confident above this probability: 0.9, or 0.6 in a thesis scheme."
+    )
     class_thresholds: Mapping[str, float] = field(
         default_factory=dict, metadata={"help": "Thresholds of single classes."}
     )
@@ -64,9 +66,16 @@ class Options:
         require_count("k", self.k, 1, MAX_NEIGHBOURS)
         require_count("keep", self.keep, 1, 2**31)
         require_count("clusters", self.clusters, 2, 1000)
-        require_share("threshold", self.threshold)
+        require_share("threshold", self.usual_threshold)
         for label, threshold in self.class_thresholds.items():
             require_share(f"class_thresholds[{label!r}]", threshold)
+
+    @property
+    def usual_threshold(self) -> float:
+        """The threshold of the classes that have none of their own."""
+        if self.threshold is not None:
+            return self.threshold
+        return 0.9 if self.scheme.lower() == "anchored" else 0.6
 
 
 def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:

@@ -77,7 +77,7 @@ def test_random_rows_keep_the_shares_and_the_rarest_class():
 def test_a_consistent_subset_labels_every_row_rightly(name):
     examples = Examples.of(*blobs(600))
     kept = CONDENSERS[name](examples, Tuning())
-    _, indices = nearest(kept.vectors, examples.vectors, 1, exact=True)
+    _, indices = nearest(kept.vectors, examples.vectors, 1)
     assert len(kept) < 400
     assert (kept.codes[indices[:, 0]] == examples.codes).all()
 

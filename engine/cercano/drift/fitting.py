@@ -53,9 +53,12 @@ def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
     shares = np.array(counted) / sum(counted)
     modes = Modes(centres, spreads, shares, np.array(classes), variance, dimensions)
     right = _labelled_right(modes, sizes, vectors, codes)
-    behind_neighbours = max(0, kin[:, :1].sum() - right - 3) / len(codes)
-    discount = 2 * behind_neighbours + min(0.11, 2 * _correlation(offsets, len(clouds)))
-    return modes, float(right / (len(codes) + 3) - discount)  # + 3: few rows may be right by luck
+    doubts = (
+        2 * max(0, kin[:, :1].sum() - right - 3) / len(codes),  # nearest neighbours do better
+        min(0.11, 2 * _correlation(offsets, len(clouds))),  # the clouds are stretched
+        min(0.11, 0.03 * dimensions[0] / len(codes)),  # few rows of many features always look round
+    )
+    return modes, float(right / (len(codes) + 3) - sum(doubts))  # + 3: few may be right by luck
 
 
 def _sample_by_class(vectors: Vectors, codes: Indices) -> Indices:

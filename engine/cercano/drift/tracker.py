@@ -22,6 +22,7 @@ _RUN_RATE, _STICKINESS_RATE = 0.08, 0.02
 AXIS_RATE = 0.015
 _ACCELERATION, _FRICTION = 0.3, 0.1
 _LEAST_PULL = 0.01
+_LEAST_SPREAD = 0.15  # a mode that shrank onto a spike of near copies would fight for nothing else
 
 
 class Motion(NamedTuple):
@@ -50,8 +51,8 @@ class Motion(NamedTuple):
 def follow(modes: Modes, motion: Motion, free: Mask, vectors: Vectors) -> None:
     """Move the modes of the `free` classes after the rows."""
     squares, pulls = np.empty(len(modes.codes)), np.empty(len(modes.codes))
+    precision = precision_of(modes.variance)
     for row in range(len(vectors)):
-        precision = precision_of(modes.variance)
         for mode in range(len(squares)):
             square = weighted_square(vectors[row], modes.centres[mode], precision)
             squares[mode] = square / modes.spreads[mode]
@@ -59,11 +60,9 @@ def follow(modes: Modes, motion: Motion, free: Mask, vectors: Vectors) -> None:
             continue
         _weigh(modes, motion, squares, pulls)
         for mode in range(len(squares)):
-            if not free[modes.codes[mode]]:
-                continue
-            if pulls[mode] > _LEAST_PULL:
+            if free[modes.codes[mode]] and pulls[mode] > _LEAST_PULL:
                 _pull(modes, motion, mode, vectors[row], precision, squares[mode], pulls[mode])
-            _coast(modes, motion, mode)
+        _coast(modes, motion, free)
 
 
 @kernel
@@ -121,14 +120,18 @@ def _pull(
         variance = modes.variance[at]
         modes.variance[at] += _VARIANCE_RATE * pull * (offset**2 / spread + 1e-9 - variance)
     wanted = spread * square * clip**2 / len(centre)
-    modes.spreads[mode] = max(1e-3, spread + _SPREAD_RATE * pull * (wanted - spread))
+    modes.spreads[mode] = max(_LEAST_SPREAD, spread + _SPREAD_RATE * pull * (wanted - spread))
     motion.ages[mode] += pull
 
 
 @kernel
-def _coast(modes: Modes, motion: Motion, mode: int) -> None:
-    slowing = 1 - _FRICTION * motion.gains[mode] * modes.shares[mode]
-    for at, velocity in enumerate(motion.velocities[mode]):
-        modes.centres[mode, at] += velocity
-        motion.shifts[mode, at] += velocity
-        motion.velocities[mode, at] = velocity * slowing
+def _coast(modes: Modes, motion: Motion, free: Mask) -> None:
+    centres, shifts, velocities = modes.centres, motion.shifts, motion.velocities
+    for mode in range(len(centres)):
+        slowing = (1 - _FRICTION * motion.gains[mode] * modes.shares[mode]) * free[
+            modes.codes[mode]
+        ]
+        for at in range(centres.shape[1]):
+            velocities[mode, at] *= slowing
+            centres[mode, at] += velocities[mode, at]
+            shifts[mode, at] += velocities[mode, at]

@@ -42,7 +42,7 @@ class Context:
     def configure(self, **changes: Any) -> None:
         self.options = options = replace(self.options, **changes)
         names = self.classes.names
-        thresholds = [options.class_thresholds.get(name, options.threshold) for name in names]
+        thresholds = [options.class_thresholds.get(name, options.usual_threshold) for name in names]
         self.thresholds = np.array(thresholds, np.float32)
         self.learning = np.array([options.learn and x not in options.frozen_classes for x in names])
 

@@ -14,7 +14,6 @@ from cercano.arrays import Distances, Floats, Indices, Vectors
 from cercano.jit import kernel
 from cercano.prototypes import fingerprints
 from cercano.search.cells import spread_rows, train_centres
-from cercano.search.oneshot import without_own
 
 EXACT_UP_TO = 20_000  # vectors
 EXACT_QUERIES = 1000  # so many are always searched exactly; they tune the search of the rest
@@ -48,6 +47,16 @@ def nearest(vectors: Vectors, queries: Vectors, k: int) -> tuple[Distances, Indi
 def nearest_others(vectors: Vectors, k: int) -> tuple[Distances, Indices]:
     """As `nearest`, for the vectors themselves, each without its own row."""
     return without_own(*nearest(vectors, vectors, k + 1), np.arange(len(vectors)))
+
+
+def without_own(distances: Distances, rows: Indices, own: Indices) -> tuple[Distances, Indices]:
+    """Drop each query's own row, or its last neighbour where duplicates crowded its own out."""
+    if not rows.size:
+        return distances, rows
+    dropped = rows == own[:, None]
+    dropped[:, -1] = ~dropped[:, :-1].any(axis=1)
+    shape = len(rows), rows.shape[1] - 1
+    return distances[~dropped].reshape(shape), rows[~dropped].reshape(shape)
 
 
 def _none_yet(queries: int, k: int) -> tuple[Floats, Indices]:

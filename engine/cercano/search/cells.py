@@ -24,7 +24,7 @@ def k_means(vectors: Vectors, starts: Indices, rounds: int) -> Vectors:
     """Lloyd's rounds, from the rows `starts`. Centres are columns: (features, centres)."""
     centres = np.ascontiguousarray(vectors[starts].T)
     for _ in range(rounds):
-        _recentre(centres, vectors, home_cells(vectors, centres))
+        recentre(centres, vectors, home_cells(vectors, centres))
     return centres
 
 
@@ -34,7 +34,8 @@ def spread_rows(rows: int, count: int) -> Indices:
 
 
 @kernel
-def _recentre(centres: Vectors, vectors: Vectors, cells: Indices) -> None:
+def recentre(centres: Vectors, vectors: Vectors, cells: Indices) -> None:
+    """Move each centre to the mean of the vectors in its cell, if there are any."""
     members = np.zeros(centres.shape[1], np.int64)
     for row, cell in enumerate(cells):
         members[cell] += 1

@@ -7,12 +7,20 @@ from typing import Any, Self
 import numpy as np
 
 from cercano.arrays import Distances, Floats, Indices, Vectors
-from cercano.search.cells import cells_within, home_cells, reach_needed, spread_rows, train_centres
+from cercano.search.cells import (
+    cells_within,
+    home_cells,
+    reach_needed,
+    recentre,
+    spread_rows,
+    train_centres,
+)
 from cercano.search.lists import InvertedLists
 
 EXACT_UP_TO = 400  # vectors
-RECALL = 0.96
-_CELLS_PER_ROOT = 3
+_MOVING_EXACT_UP_TO = 150  # vectors that move are searched often between two moves
+RECALL = 0.95
+_CELLS_PER_ROOT, _SIMD_LANES = 2, 16
 _TUNING_QUERIES = 192
 _TUNING_NEIGHBOURS = 7
 _QUERIES_AT_ONCE = 16_384
@@ -29,28 +37,37 @@ class Index:
     ([[0.0, 5.0]], [[2, 1]])
     """
 
-    def __init__(self, centres: Vectors, recall: float) -> None:
+    def __init__(self, centres: Vectors) -> None:
         self._centres = centres
-        self._recall = recall
         self._lists = InvertedLists(*centres.shape)
         self._cells = np.empty(0, np.int64)  # of each row
         self._probing = math.inf, 1  # the `reach` and the `most` of `cells_within`
         self._added = self._built_on = 0
 
     @classmethod
-    def build(
-        cls, vectors: Vectors, recall: float = RECALL, queries: Vectors | None = None
-    ) -> Self:
-        """Find that share of the true neighbours of queries like these. A recall of 1 is exact."""
-        if recall == 1 or len(vectors) <= EXACT_UP_TO:
-            index = cls(np.zeros((vectors.shape[1], 1), np.float32), recall)
-        else:
-            cells = round(_CELLS_PER_ROOT * math.sqrt(len(vectors)))
-            index = cls(train_centres(vectors, cells), recall)
+    def build(cls, vectors: Vectors, exact_up_to: int = EXACT_UP_TO) -> Self:
+        if len(vectors) <= exact_up_to:
+            return cls._over(vectors, np.zeros((vectors.shape[1], 1), np.float32))
+        cells = _SIMD_LANES * int(_CELLS_PER_ROOT * math.sqrt(len(vectors)) / _SIMD_LANES)
+        index = cls._over(vectors, train_centres(vectors, cells))
+        index.tune(index._strangers(vectors))
+        return index
+
+    @classmethod
+    def _over(cls, vectors: Vectors, centres: Vectors) -> Self:
+        index = cls(centres)
         index.add(vectors)
         index._added, index._built_on = 0, len(vectors)
-        if not index.is_exact:
-            index.tune(index._strangers(vectors) if queries is None else queries)
+        return index
+
+    def moved(self, vectors: Vectors) -> Self:
+        """An index of the same rows after a small move, whose cells have moved with them."""
+        if self.is_exact:
+            return self.build(vectors, _MOVING_EXACT_UP_TO)
+        centres = self._centres.copy()
+        recentre(centres, vectors, self._cells)
+        index = self._over(vectors, centres)
+        index._probing = self._probing
         return index
 
     def __len__(self) -> int:
@@ -64,7 +81,7 @@ class Index:
     def is_worn(self) -> bool:
         """Whether so much has been added that new cells would be worth their cost."""
         if self.is_exact:
-            return len(self) > EXACT_UP_TO and self._recall < 1
+            return len(self) > EXACT_UP_TO
         return self._added > self._built_on
 
     def add(self, vectors: Vectors) -> None:
@@ -103,7 +120,7 @@ class Index:
         queries = queries[spread_rows(len(queries), _TUNING_QUERIES)]
         _, rows = self.search(queries, _TUNING_NEIGHBOURS, exact=True)
         reach, most = reach_needed(queries, self._centres, self._cells[rows])
-        misses = 1 - self._recall
+        misses = 1 - RECALL
         self._probing = (
             1.0001 * float(np.quantile(reach, 1 - 0.7 * misses, method="higher")),
             int(np.quantile(most, 1 - 0.2 * misses, method="higher")),
@@ -115,25 +132,26 @@ class Index:
             "centres": self._centres,
             "cells": self._cells,
             "order": self._lists.rows_in_order(),
-            "tuning": np.array([self._recall, *self._probing]),
+            "tuning": np.array(self._probing, float),
             "wear": [self._added, self._built_on],
         }
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any], vectors: Vectors) -> Self:
         centres, cells, order = state["centres"], state["cells"], state["order"]
-        recall, reach, most_cells = state["tuning"]
+        reach, most_cells = state["tuning"]
         width, cell_count = centres.shape
         if not (
             width == vectors.shape[1]
             and np.isfinite(centres).all()
+            and reach >= 1
             and 1 <= most_cells <= cell_count
             and cells.shape == (len(vectors),)
             and np.isin(cells, np.arange(cell_count)).all()
             and np.array_equal(np.sort(order), np.arange(len(vectors)))
         ):
             raise ValueError("the index does not fit the prototypes")
-        index = cls(centres.astype(np.float32), float(recall))
+        index = cls(centres.astype(np.float32))
         index._cells, order = cells.astype(np.int64), order.astype(np.int64)
         index._lists.add(vectors[order], order, index._cells[order])
         index._probing = float(reach), int(most_cells)

@@ -1,5 +1,6 @@
 """FAISS's inverted file, told by its caller into which cells to put and to look."""
 
+import os
 from typing import Self
 
 import faiss
@@ -8,8 +9,12 @@ import numpy as np
 from cercano.arrays import Floats, Indices, Vectors
 
 # Under this many queries, waking threads costs more than it saves, and they spin afterwards.
-_THREADED_QUERIES = 4096
+_THREADED_QUERIES = 1000
 _THREAD_PER_QUERY = 3  # FAISS's parallel_mode; its 0 runs preassigned searches on one thread
+
+# OpenMP's threads do not survive a fork, and a child that waited for them would hang.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: faiss.omp_set_num_threads(1))
 
 
 class InvertedLists:
@@ -51,7 +56,7 @@ class InvertedLists:
 
 
 class _OneThread:
-    """Keeps OpenMP from starting its threads, which spin when idle and hang after a fork."""
+    """Keeps OpenMP from waking its threads for a small job."""
 
     def __enter__(self) -> Self:
         self._threads = faiss.omp_get_max_threads()

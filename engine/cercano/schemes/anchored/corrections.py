@@ -13,7 +13,7 @@ _LATEST = 20  # anchors a class
 
 
 def old_verdicts(knowledge: Knowledge, anchors: Prototypes) -> Indices:
-    """The class that the older anchors give to each new one, or -1.
+    """The class that the older anchors give to each new one, or -1 if there are none.
 
     The latest anchors have no say: after a change they would hide how wrong the others are.
     """
@@ -23,8 +23,7 @@ def old_verdicts(knowledge: Knowledge, anchors: Prototypes) -> Indices:
         return np.full(len(anchors), -1)
     older = held.anchor & (held.born <= births[-_LATEST * knowledge.class_count :][0])
     distances, rows = knowledge.nearest_among(older, anchors.vectors, _ANCHORS_ASKED)
-    verdicts = vote(fading_weights(distances), rows, held.memberships).argmax(axis=1)
-    return np.where(rows.max(axis=1) < 0, -1, verdicts)
+    return vote(fading_weights(distances), rows, held.memberships).argmax(axis=1)
 
 
 def overridden(knowledge: Knowledge, anchors: Prototypes, reach: float) -> Indices:

@@ -9,9 +9,9 @@ from cercano.schemes.scheme import Span
 
 CARRY_AT = 0.2  # deviations by which the prototypes may lag behind their modes
 
-_SHORTEST_STEP, _LONGEST_MOVING_STEP, _LONGEST_STEP = 40, 256, 2048
+_SHORTEST_STEP, _LONGEST_MOVING_STEP, _LONGEST_STEP = 40, 512, 2048
 _WATCHED_PER_STEP = 256
-_SHORTEST_MOVING_ROUND, _LONGEST_ROUND = 500, 32_768
+_STEPS_A_MOVING_ROUND, _LONGEST_ROUND = 16, 32_768
 _GOLDEN = 0.6180339887498949
 
 
@@ -41,9 +41,10 @@ class Pace:
         self.waited = (self.waited + len(wanted)) % self.step
         return Span(len(wanted), wanted.nonzero()[0], self.waited == 0)
 
-    def rest(self, seen: int, alert: bool) -> None:
+    def rest(self, seen: int, alert: bool, anchors: int) -> None:
         """Set the next step, for classes that rest."""
-        self.step = min(max(_SHORTEST_STEP, (seen - self.calm_since) // 16), _LONGEST_STEP)
+        step = (seen - self.calm_since) // 16 + anchors // 8
+        self.step = min(max(_SHORTEST_STEP, step), _LONGEST_STEP)
         if alert:
             self.step = min(self.step, _WATCHED_PER_STEP // 2)
         self.watched_share = min(1.0, _WATCHED_PER_STEP / self.step)
@@ -51,11 +52,11 @@ class Pace:
     def keep_up(self, seen: int, lag: float, prototypes: int) -> None:
         """Set the next step, for moving classes behind which the prototypes lagged by `lag`."""
         step = self.step * (0.7 if lag > 1.5 * CARRY_AT else 1.1)
-        self.step = max(min(round(step), _LONGEST_MOVING_STEP), _SHORTEST_STEP, prototypes // 16)
+        self.step = max(min(round(step), _LONGEST_MOVING_STEP), _SHORTEST_STEP, prototypes // 32)
         self.watched_share, self.calm_since = 1.0, seen
 
-    def round_is_due(self, seen: int, prototypes: int) -> bool:
+    def round_is_due(self, seen: int, prototypes: int, anchors: int) -> bool:
         if self.calm_since == seen:
-            return seen - self.learned_at >= max(_SHORTEST_MOVING_ROUND, prototypes // 2)
-        length = prototypes // 4 + (seen - self.calm_since) // 6
+            return seen - self.learned_at >= _STEPS_A_MOVING_ROUND * self.step
+        length = prototypes // 4 + anchors // 2 + (seen - self.calm_since) // 6
         return seen - self.learned_at >= min(length, max(_LONGEST_ROUND, prototypes))

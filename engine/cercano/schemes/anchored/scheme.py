@@ -27,7 +27,8 @@ from cercano.stored import alike, filled_like
 NEIGHBOURS = 7
 _FENCE = 3  # interquartile ranges above the upper quartile of neighbour distances: novel
 _FENCE_ROWS = 50
-_NEWCOMERS = 64, 1000  # a round: the fewer, the more anchors a class has
+_FEWEST_NEWCOMERS, _MOST_NEWCOMERS = 64, 1000  # a round
+_FEW_ANCHORS = 30  # a class; the more there are, the less self-labelled prototypes can add
 _MOVING_ROOM, _MOVING_ROOM_PER_CLASS = 200, 50
 _REPLAY_STEP = 50
 _TRIMMED_TO = 0.9  # of a limit that was passed, so that the next trim is some way off
@@ -60,17 +61,18 @@ class Anchored(Scheme):
         return self._pace.span(learnable, self.context.tally.seen)
 
     def step(self, batch: Samples) -> None:
-        follower, seen = self._follower, self.context.tally.seen
+        follower, knowledge, seen = self._follower, self.context.knowledge, self.context.tally.seen
+        anchors = int(np.count_nonzero(knowledge.held.anchor))
         batch = batch[unrepeated(self._repeats, batch.vectors, follower.radius)]
         self._recent.add(batch)
         if follower.moving:
             lag = self._follow(batch.vectors, seen)
-            self._pace.keep_up(seen, lag, len(self.context.knowledge))
+            self._pace.keep_up(seen, lag, len(knowledge))
         elif follower.sees_drift(batch.vectors):
             self._set_off()
         else:
-            self._pace.rest(seen, follower.suspects_drift)
-        if self._pace.round_is_due(seen, len(self.context.knowledge)):
+            self._pace.rest(seen, follower.suspects_drift, anchors)
+        if self._pace.round_is_due(seen, len(knowledge), anchors):
             self._learn()
             follower.settle(seen)
 
@@ -181,7 +183,7 @@ class Anchored(Scheme):
             return
         if seen >= pace.next_tuning:
             knowledge.index.tune(batch.vectors)
-            pace.next_tuning = seen + _SAMPLES_PER_TUNING * len(knowledge)
+            pace.next_tuning = seen + _SAMPLES_PER_TUNING * max(len(knowledge), 1000)
         votes = self.answer(batch.vectors)
         fit = ~votes.novel & (votes.distances[:, 0] > 0) & context.learning[votes.codes]
         new = batch.labelled(votes.probabilities)[fit]
@@ -199,8 +201,8 @@ class Anchored(Scheme):
     def _newcomers(self, room: int) -> Samples:
         """Some of the samples since the last round: the latest, if the classes move."""
         knowledge, recent = self.context.knowledge, self._recent.samples()
-        anchors_per_class = knowledge.held.anchor.sum() / knowledge.class_count
-        most = min(int(np.clip(50_000 / anchors_per_class, *_NEWCOMERS)), (room + 1) // 2)
+        need = min(1, _FEW_ANCHORS * knowledge.class_count / knowledge.held.anchor.sum()) ** 2
+        most = min(max(_FEWEST_NEWCOMERS, int(need * _MOST_NEWCOMERS)), (room + 1) // 2)
         rows = np.flatnonzero(recent.born > self._pace.learned_at)
         if self._follower.moving:
             return recent[rows[max(0, len(rows) - most) :]]
@@ -208,7 +210,7 @@ class Anchored(Scheme):
         return recent[random.permutation(rows)[:most]]
 
     def _set_reach(self, distances: Distances) -> None:
-        low, high = np.quantile(distances, [0.25, 0.75]).tolist()
+        low, high = np.sort(distances)[[len(distances) // 4, 3 * len(distances) // 4]].tolist()
         # Near copies make neighbours close without making a class any smaller.
         self._reach = max(high + _FENCE * (high - low), self._follower.radius)
 

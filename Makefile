@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The benchmarks' folder of public data sets: see docs/benchmarks.md.
+DATA ?= data
+PORT ?= 19092
+
+.PHONY: demo demo-kafka test lint bench faults
+
+demo: .venv/installed  ## The daemon on a drifting stream, with no broker
+	$(BIN)/cercano demo
+
+demo-kafka: .venv/installed  ## The same on a throwaway Apache Kafka
+	deploy/kafka/broker $(PORT) & broker=$$!; trap 'kill $$broker' EXIT; \
+	$(BIN)/cercano demo --bootstrap 127.0.0.1:$(PORT)
+
+test: lint  ## Lint, types and all tests, on a real broker
+	deploy/test-tools
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[fast,dev]'
+	touch $@
