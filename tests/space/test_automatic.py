@@ -54,13 +54,24 @@ def test_labels_that_mean_nothing_rarely_change_the_space():
     assert names.count("scale") >= 8
 
 
-@pytest.mark.parametrize("name", ["weighted", "whitened", "weighted+whitened"])
+@pytest.mark.parametrize("name", ["weighted", "whitened", "weighted+whitened", "discriminant"])
 @pytest.mark.parametrize("noise", [5, 300])
 def test_no_direction_is_dropped(name, noise):
     raw, codes = blobs(rows=30, telling=2, noise=noise, apart=3)
     steps = fit(raw, codes, space=name).transform(np.eye(noise + 3, noise + 2))
     sizes = np.linalg.svd(steps[:-1] - steps[-1], compute_uv=False)
     assert sizes.min() > sizes.max() / 100
+
+
+def test_embeddings_of_many_classes_have_their_telling_directions_stretched():
+    rng = np.random.default_rng(0)
+    codes = np.arange(2000) % 20
+    centres = np.pad(rng.normal(size=(20, 12)), [(0, 0), (0, 84)])
+    values = (centres[codes] + rng.normal(size=(2000, 96))) @ np.linalg.qr(rng.random((96, 96)))[0]
+    case = seed_and_stream(values, codes)
+    assert fit(*case[:2], metric="cosine").name == "discriminant"
+    plain = frozen_accuracy(*case, metric="cosine", space="scale")
+    assert frozen_accuracy(*case, metric="cosine") > plain + 0.05
 
 
 def test_a_large_seed_of_low_rank_gets_few_dimensions_and_still_sees_novelty():

@@ -5,6 +5,7 @@ from sklearn.decomposition import PCA, FactorAnalysis
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from cercano.space import extraction
+from cercano.space.fitting import takes_keep
 from tests.space.samples import blobs, fit, standardised
 
 VALUES, CODES = blobs(rows=120, apart=2)
@@ -48,14 +49,12 @@ def test_ica_unmixes_independent_sources():
     assert np.abs(np.corrcoef(sources.T, found.T)[:2, 2:]).max(axis=1).min() > 0.99
 
 
-@pytest.mark.parametrize("name", ["pca", "ppca", "fa", "ica", "lda", "whitened"])
+@pytest.mark.parametrize("name", ["pca", "ppca", "fa", "ica", "lda", "whitened", "discriminant"])
 @pytest.mark.parametrize("rows", [6, 15])
 def test_more_features_than_rows_some_collinear_or_constant(name, rows):
     values, codes = blobs(rows=rows, telling=10, noise=10)
     values = np.column_stack([values, values[:, :3], np.ones(rows)])
-    vectors = fit(values, codes, space=name, keep=None if name == "whitened" else 2).transform(
-        values
-    )
+    vectors = fit(values, codes, space=name, keep=2 if takes_keep(name) else None).transform(values)
     nearest = (squareform(pdist(vectors)) + np.diag([np.inf] * rows)).argmin(axis=1)
     np.testing.assert_array_equal(codes[nearest], codes)
 

@@ -144,9 +144,17 @@ def test_without_a_number_the_fewest_features_that_classify_best_stay():
     assert select(standardised(values), codes, "sffs", "hotelling").tolist() == [1, 4]
 
 
-def test_an_exact_search_that_would_not_end_is_refused():
-    with pytest.raises(ValueError, match="would score more than 20,000 subsets"):
-        select(*blobs(noise=40), "exhaustive", keep=10)
+@pytest.mark.parametrize(
+    ("search", "criterion", "width", "message"),
+    [
+        ("exhaustive", "loo", 40, "too many subsets to score"),
+        ("sbs", "anova", 1001, "takes 1,000 features at most"),
+        ("sfs", "wilks", 5001, "takes 5,000 features at most"),
+    ],
+)
+def test_a_search_that_would_not_end_is_refused(search, criterion, width, message):
+    with pytest.raises(ValueError, match=message):
+        select(*blobs(noise=width - 3), search, criterion, keep=10)
 
 
 @pytest.mark.parametrize("selector", [SubsetSelector(), LaplacianSelector("ls-chnp-be")], ids=repr)

@@ -73,7 +73,14 @@ def test_a_large_offset_changes_nothing(name):
 def test_a_column_that_is_constant_but_for_rounding_counts_for_little():
     raw = np.array([[0, 0.3], [1, 0.1 + 0.2], [2, 0.3]])
     space = fit(raw, np.array([0, 1, 1]), space="scale")
-    assert space.transform(np.array([[1, 0.4], [1, 1e6]]))[:, 1] == pytest.approx([0.1, 1])
+    assert space.transform(np.array([[1, 0.4], [1, 1e6]]))[:, 1] == pytest.approx([0.1, 0.25])
+
+
+def test_a_column_that_varies_in_one_row_of_many_is_not_taken_for_constant():
+    raw = np.zeros((100_000, 5))
+    raw[range(5), range(5)] = 7
+    vectors = fit(raw, np.zeros(len(raw), int), space="scale").transform(raw[:5])
+    np.testing.assert_allclose(vectors.diagonal(), 7 / raw.std(axis=0), rtol=1e-5)
 
 
 def test_a_glitch_in_the_seed_does_not_flatten_its_column():
@@ -112,7 +119,9 @@ def test_a_missing_value_is_refused_or_else_answered_marked_and_not_learned():
         st.tuples(st.integers(1, 12), st.integers(1, 4)),
         elements=st.floats(-3e38, 3e38) | st.sampled_from([0, 1, np.nan]),
     ),
-    st.sampled_from(["auto", "log+weighted+whitened", "compact", "none", "sffs:wilks"]),
+    st.sampled_from(
+        ["auto", "log+weighted+whitened", "discriminant", "compact", "none", "sffs:wilks"]
+    ),
 )
 def test_any_valid_seed_gives_a_sound_space(seed, name):
     seed = np.vstack([seed, seed[:1]])

@@ -13,9 +13,11 @@ from cercano.space.validation import class_margins, soft_hits, splits
 
 Chain = tuple[str, ...]  # names of steps
 _PLAIN: Chain = ()
+_MILD: Chain = ("discriminant",)  # stretches too little to be a risk, and so need mend nothing
 _COMPACT: Chain = ("compact",)
 
 _FOLDS = 10
+_MANY_CLASSES = 10
 _MOST_ROWS = 20_000
 _LEAST_MENDED = 0.02  # of all rows: a seed that is right already gives no reason to risk anything
 _STANDARD_ERRORS = 1.5
@@ -42,7 +44,7 @@ def _clearly_better(plain: Space, plain_margins: Floats, examples: Examples) -> 
     if errors < _LEAST_MENDED:
         return _PLAIN
     for chain, margins in _validate(plain, _candidates(plain, examples), examples).items():
-        if errors - np.mean(margins <= 0) >= _LEAST_MENDED:
+        if chain == _MILD or errors - np.mean(margins <= 0) >= _LEAST_MENDED:
             gains = soft_hits(margins) - soft_hits(plain_margins)
             doubt = _STANDARD_ERRORS * gains.std() / math.sqrt(len(gains))
             worth[chain] = gains.mean() - doubt - _STEP_COST * len(chain)
@@ -56,6 +58,9 @@ def _candidates(plain: Space, examples: Examples) -> list[Chain]:
         chains += [("weighted",), ("whitened",), ("weighted", "whitened")]
     if not plain.unit_length and reshaping.heavy_tailed(plain, examples).any():
         chains += [("log", *chain) for chain in [_PLAIN, *chains]]
+    # With few classes the stretched directions are few too, and drift in the others gets lost.
+    if _MANY_CLASSES <= len(np.unique(examples.codes)) <= plain.width / 2:
+        chains.append(_MILD)
     return chains
 
 

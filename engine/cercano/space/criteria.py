@@ -9,6 +9,7 @@ from cercano.arrays import Floats, Indices
 from cercano.space.leave_one_out import LeaveOneOut
 from cercano.space.scatter import Scatter
 
+MOST_IN_A_MATRIX = 5000  # features
 _RIDGE = 1e-8  # of each feature's variance: collinear features add nothing, and break nothing
 
 
@@ -73,6 +74,11 @@ class _FromInverse(_FromScatter):
 
     def __init__(self, values: Floats, codes: Indices) -> None:
         super().__init__(values, codes)
+        if self.width > MOST_IN_A_MATRIX:
+            raise ValueError(
+                f"this criterion takes {MOST_IN_A_MATRIX:,} features at most, "
+                f"not {self.width:,}: use loo or anova"
+            )
         within, self._means = self._scatter
         self._s_w = within.T @ within + np.diag(self._ridge)
 

@@ -11,6 +11,7 @@ from cercano.space.columns import Columns
 
 NO_LEVEL = -1
 FAR = 1e12  # features are cut off here, so that squared distances fit in a float32
+UNKNOWN_SCALE_LIMIT = 0.25  # the most that a number counts for if it is constant in the seed
 _SAMPLE_ROWS = 4096  # enough for a median and a deviation
 _GLITCH = 10  # a value this many times as far out as nine in ten does not count in a deviation
 
@@ -50,15 +51,19 @@ class Features:
         """Each number in its own deviations, so that two rows differ by √2 in the mean square.
 
         Two levels of a category, and true and false, are that far apart too. A number that is
-        constant in the seed has no scale: it keeps its units, and counts for 1 at most.
+        constant in the seed has no scale: it keeps its units, and counts for little.
         """
         features = cls.unscaled(raw, columns, centred=True)
         kinds = np.array([column.kind for column in columns.used])[features.source]
         gain, limit = np.where(kinds == "boolean", np.sqrt(2), 1), features.limit.copy()
         numbers = np.flatnonzero(kinds == "number")
-        deviation = _deviation(_sample(raw)[:, features.source[numbers]], features.centre[numbers])
+        sources, medians = features.source[numbers], features.centre[numbers]
+        deviation = _deviation(_sample(raw)[:, sources], medians)
+        if len(raw) > _SAMPLE_ROWS:  # the sample may have missed the few rows in which one varies
+            flat = deviation == 0
+            deviation[flat] = _deviation(raw[:, sources[flat]], medians[flat])
         gain[numbers] = 1 / np.where(deviation > 0, deviation, 1)
-        limit[numbers[deviation == 0]] = 1
+        limit[numbers[deviation == 0]] = UNKNOWN_SCALE_LIMIT
         return replace(features, gain=gain, limit=limit)
 
     def __len__(self) -> int:

@@ -10,6 +10,7 @@ NEIGHBOURS = 5
 EPSILON = 0.1  # in deviations
 GRID = 1024  # steps a deviation
 MOST_ROWS = 2000
+_BLOCK = 1000  # candidates whose neighbours are held at once
 
 
 class LeaveOneOut:
@@ -31,7 +32,8 @@ class LeaveOneOut:
         self._memberships = np.eye(self._codes.max() + 1, dtype=np.float32)[self._codes]
 
     def adding(self, subset: Indices, candidates: Indices) -> Floats:
-        return self._scores(subset, candidates, 1.0)
+        blocks = np.array_split(candidates, len(candidates) // _BLOCK + 1)
+        return np.concatenate([self._scores(subset, block, 1.0) for block in blocks])
 
     def removing(self, subset: Indices) -> Floats:
         return self._scores(subset, subset, -1.0)

@@ -9,6 +9,7 @@ from cercano.arrays import Floats, Indices
 from cercano.space import extraction, laplacian, reshaping, selection
 from cercano.space.examples import Examples, Step
 from cercano.space.extraction import UNLABELLED_EXTRACTIONS
+from cercano.space.features import UNKNOWN_SCALE_LIMIT
 from cercano.space.projection import Projection, as_float32
 from cercano.space.searches import SEARCHES
 from cercano.space.space import Space
@@ -66,7 +67,7 @@ def _dynamic_pca(frames: int, space: Space, examples: Examples) -> Space:
     places = extraction.window_places(space.features.names(examples.columns), frames)
     features = space.features
     gain, limit = np.empty(len(features)), np.empty(len(features))
-    varies = features.limit > 1  # a frame that is constant in the seed has no scale to offer
+    varies = features.limit > UNKNOWN_SCALE_LIMIT
     variances = np.where(varies, features.gain**-2.0, 0)[places].mean(axis=0)
     gain[places] = np.where(variances > 0, variances, 1) ** -0.5
     limit[places] = features.limit[places].max(axis=0)

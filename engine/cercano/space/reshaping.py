@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from cercano.arrays import Floats, Mask
-from cercano.space.examples import Examples
+from cercano.space.examples import Examples, Step
 from cercano.space.features import NO_LEVEL
 from cercano.space.projection import Projection, as_float32
 from cercano.space.scatter import Scatter, principal_axes
@@ -19,7 +19,9 @@ _FITTED_ROWS = 4000
 _HEAVY_KURTOSIS = 4  # a Gaussian's is 3
 _LEAST_WEIGHT = 0.15
 _LEAST_SHRINKAGE = 0.15  # bounds how much a quiet direction, where drift may come, is magnified
-_MOST_WHITENED = 128  # directions
+_MILD_SHRINKAGE = 0.8
+_STRETCH = 2
+_MOST_WHITENED = 64  # directions
 _KEPT_VARIANCE = 0.995
 
 
@@ -56,7 +58,7 @@ def weighted(space: Space, examples: Examples) -> Space:
     return replace(space, features=replace(space.features, weight=space.features.weight * weight))
 
 
-def whitened(space: Space, examples: Examples) -> Space:
+def whitened(space: Space, examples: Examples, least_shrinkage: float = _LEAST_SHRINKAGE) -> Space:
     """Make the classes round: shrunk LDA's first half, which favours no direction of the means."""
     examples = examples.sample(_FITTED_ROWS)
     values = examples.labelled_values(space)
@@ -64,7 +66,7 @@ def whitened(space: Space, examples: Examples) -> Space:
     squares, axes = principal_axes(within)
     if not len(squares):
         return space
-    shrinkage, width = max(ledoit_wolf_shrinkage(within), _LEAST_SHRINKAGE), len(axes)
+    shrinkage, width = max(ledoit_wolf_shrinkage(within), least_shrinkage), len(axes)
     # Variances are relative to their mean. The directions past the first few share theirs.
     leading, others = np.split(squares * width / squares.sum(), [_MOST_WHITENED])
     variances = np.append(leading, others.sum() / max(width - len(leading), 1))
@@ -74,6 +76,20 @@ def whitened(space: Space, examples: Examples) -> Space:
     weight = space.features.weight * np.where(np.ptp(values, axis=0) > 0, 1, deviations[-1])
     projection = Projection(as_float32(axes), as_float32(((factors - 1) * axes).T))
     return replace(space, features=replace(space.features, weight=weight), projection=projection)
+
+
+def discriminant(space: Space, examples: Examples) -> Space:
+    """A mild LDA: whiten a little, and stretch the directions in which the class means differ."""
+    examples = examples.sample(_FITTED_ROWS)
+    space = whitened(space, examples, _MILD_SHRINKAGE)
+    if space.projection is None or space.projection.lift is None:
+        return space
+    matrix, lift = space.projection.matrix, space.projection.lift
+    means = Scatter.of(examples.labelled_values(space), examples.codes).between
+    telling = principal_axes(means + means @ matrix @ lift)[1]
+    matrix = np.hstack([matrix, telling + matrix @ (lift @ telling)])
+    lift = np.vstack([lift, (_STRETCH - 1) * telling.T])
+    return replace(space, projection=Projection(as_float32(matrix), as_float32(lift)))
 
 
 def compact(space: Space, examples: Examples) -> Space:
@@ -95,4 +111,10 @@ def ledoit_wolf_shrinkage(centred: Floats) -> float:
     return float(noise / from_sphere) if from_sphere > max(noise, 0) else 1.0
 
 
-STEPS = {"log": log, "weighted": weighted, "whitened": whitened, "compact": compact}
+STEPS: dict[str, Step] = {
+    "log": log,
+    "weighted": weighted,
+    "whitened": whitened,
+    "discriminant": discriminant,
+    "compact": compact,
+}

@@ -13,6 +13,9 @@ from cercano.arrays import Indices
 from cercano.space.criteria import Criterion
 
 Subsets = dict[int, Indices]  # by size
+MOST_TO_SHRINK = (
+    1000  # features; from all of them downwards, the work grows with their cube or more
+)
 _NONE: Indices = np.empty(0, np.int64)
 
 
@@ -69,7 +72,7 @@ def forward(criterion: Criterion, sizes: range) -> Subsets:
 
 
 def backward(criterion: Criterion, sizes: range) -> Subsets:
-    walk = _Walk(criterion, np.arange(criterion.width))
+    walk = _Walk(criterion, _everything(criterion))
     while len(walk.subset) > sizes[0]:
         walk.shrink()
     return walk.best(sizes)
@@ -80,7 +83,7 @@ def plus_take(criterion: Criterion, sizes: range, plus: int = 2, take: int = 1) 
     if plus == take:
         raise ValueError("plus-l-take-r needs l and r to differ")
     rising, width = plus > take, criterion.width
-    walk = _Walk(criterion, _NONE if rising else np.arange(width))
+    walk = _Walk(criterion, _NONE if rising else _everything(criterion))
     moves = [True] * plus + [False] * take
     for _ in range(0, sizes[-1] if rising else width - sizes[0], abs(plus - take)):
         for adding in moves if rising else moves[::-1]:
@@ -123,7 +126,7 @@ def branch_and_bound(criterion: Criterion, sizes: range) -> Subsets:
         raise ValueError("branch and bound needs a monotone criterion, such as wilks")
     found, scored = {}, 0
     for size in sizes:
-        everything, record = np.arange(criterion.width), -math.inf
+        everything, record = _everything(criterion), -math.inf
         pending = [(math.inf, everything, everything)]  # a set's score, the set, what it may drop
         while pending:
             score, subset, droppable = pending.pop()
@@ -132,7 +135,8 @@ def branch_and_bound(criterion: Criterion, sizes: range) -> Subsets:
             if len(subset) == size:
                 record, found[size] = score, subset
                 continue
-            if (scored := scored + len(subset)) > criterion.affordable:
+            scored += max(len(subset), len(subset) ** 2 // 30)  # large subsets cost more each
+            if scored > criterion.affordable:
                 raise _too_many("branch and bound", criterion)
             scores = criterion.removing(subset)[np.searchsorted(subset, droppable)]
             # The costliest drops get the largest branches, which are then the likeliest to be cut.
@@ -144,10 +148,19 @@ def branch_and_bound(criterion: Criterion, sizes: range) -> Subsets:
     return found
 
 
+def _everything(criterion: Criterion) -> Indices:
+    if criterion.width > MOST_TO_SHRINK:
+        raise ValueError(
+            f"a backward search takes {MOST_TO_SHRINK:,} features at most, "
+            f"not {criterion.width:,}: use sfs or sffs"
+        )
+    return np.arange(criterion.width)
+
+
 def _too_many(search: str, criterion: Criterion) -> ValueError:
     return ValueError(
-        f"{search} among {criterion.width} features would score more than "
-        f"{criterion.affordable:,} subsets: set another keep, or use sffs"
+        f"{search} among {criterion.width} features has too many subsets to score: "
+        "set another keep, or use sffs"
     )
 
 

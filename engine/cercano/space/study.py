@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from cercano.arrays import Floats, Indices
 from cercano.space import extraction, laplacian
 from cercano.space.clusters import Quality, cluster, quality
-from cercano.space.criteria import wilks_lambda
+from cercano.space.criteria import MOST_IN_A_MATRIX, wilks_lambda
 from cercano.space.examples import Examples
 from cercano.space.fitting import fit_space
 from cercano.space.methods import standardised
@@ -58,7 +58,9 @@ def study(examples: Examples, space_name: str, keep: int | None = None) -> Study
         clustering = quality(vectors, clusters, codes, examples.options.random_state)
     if not labelled:
         return Study(space, examples, clustering, None, None)
-    wilks = wilks_lambda(vectors, examples.codes)
+    # With too few rows for its width, any space has a Λ of 0.
+    telling = space.width <= min(len(vectors) - examples.codes.max() - 1, MOST_IN_A_MATRIX)
+    wilks = wilks_lambda(vectors, examples.codes) if telling else None
     return Study(space, examples, clustering, wilks, _held_out_accuracy(examples))
 
 
