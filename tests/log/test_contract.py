@@ -16,6 +16,7 @@ from cercano_connectors.log import (
     Scanner,
     connect,
 )
+from cercano_connectors.log.interface import checked_bounds
 from cercano_connectors.log.memory import MemoryLog
 from tests.broker import free_port, wait_for
 from tests.conftest import CLIENTS
@@ -180,6 +181,12 @@ def test_committed_offsets_wait_for_an_open_transaction(log, place, name, kept):
     transactor.send_offsets({place: 3}, generation)
     Timer(0.5, transactor.commit).start()
     assert member.committed([place]) == {place: 3}
+
+
+@pytest.mark.parametrize("ends", [{Place("t"): -1}, {}])
+def test_an_offset_that_a_client_failed_to_get_is_an_error(ends):
+    with pytest.raises(LogError):
+        checked_bounds([Place("t")], {Place("t"): 0}, ends)
 
 
 def test_an_unreachable_broker_is_named(client):

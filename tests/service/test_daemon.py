@@ -101,8 +101,8 @@ def test_a_lost_position_stops_the_daemon_until_start_is_given(loss):
     else:
         world.log.clean(retained=5)
     with pytest.raises(ValueError, match="--start"):
-        world.start().run()
-    world.daemons.clear()
+        world.start().step()
+    world.daemons.pop().close()
     world.start(start="latest")
     world.settle()
     world.write("in", [GOOD])

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from contextlib import closing
+from threading import Event
 
 import msgspec
 import numpy as np
@@ -102,8 +103,8 @@ class World:
 
     def stop(self, daemon):
         self.daemons.remove(daemon)
-        daemon.is_stopping = True
-        daemon.run()
+        (stopping := Event()).set()
+        daemon.run(stopping)
 
     def step(self):
         for daemon in list(self.daemons):

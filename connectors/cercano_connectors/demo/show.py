@@ -61,8 +61,8 @@ def run_demo(
         _introduce(url)
         own = Configuration({"name": name, "input": feeder.samples.topic})
         daemon = prepare(own, open_log(), monitor, clock, seed_learner(feeder.seed))
-        running = stack.enter_context(ThreadPoolExecutor(1)).submit(daemon.run)
-        stack.callback(setattr, daemon, "is_stopping", True)
+        running = stack.enter_context(ThreadPoolExecutor(1)).submit(daemon.run, stopped)
+        stack.callback(stopped.set)
         _watch(feeder, log, Place(f"{name}.labels"), seconds, running, stopped)
     _conclude(feeder.tally)
 

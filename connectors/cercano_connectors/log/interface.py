@@ -31,6 +31,17 @@ class Bounds(NamedTuple):
     end: int  # the high watermark, which counts the records of open transactions too
 
 
+def checked_bounds(
+    places: Collection[Place], starts: Mapping[Place, int], ends: Mapping[Place, int]
+) -> dict[Place, Bounds]:
+    """Where the connection drops, librdkafka gives an offset of -1 and no error."""
+    bounds = {place: Bounds(starts.get(place, -1), ends.get(place, -1)) for place in places}
+    for place, (start, end) in bounds.items():
+        if not 0 <= start <= end:
+            raise LogError(f"cannot list offsets: there was no answer for {place}")
+    return bounds
+
+
 @dataclass(frozen=True)
 class Generation:
     """A member's share of a group's partitions, from one rebalance to the next."""

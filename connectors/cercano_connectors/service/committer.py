@@ -20,6 +20,7 @@ from cercano_connectors.service.journal import entry_parcel
 from cercano_connectors.service.manifest import KEY, Manifest, Outcome, Version, thinned
 from cercano_connectors.service.model import Model
 from cercano_connectors.service.outbox import Outbox
+from cercano_connectors.service.stored import read_stored
 from cercano_connectors.service.term import Term
 
 _OUTCOMES_KEPT = 20
@@ -94,9 +95,11 @@ class Committer:
             journal=term.log.bounds([term.topics.journal])[term.topics.journal].end,
             outcomes=outcomes[-_OUTCOMES_KEPT:],
         )
-        useless = term.store.replace(manifest)
+        encoded = msgspec.json.encode(manifest)
+        # One that could not be read would stop every instance for good; this stops only us.
+        useless = term.store.replace(read_stored(Manifest, encoded, "the new manifest"))
         # The manifest goes last, where a search from the end finds it first.
-        values = [*[None] * len(useless), msgspec.json.encode(manifest)]
+        values = [*[None] * len(useless), encoded]
         outbox.parcels.append(Parcel(term.store.place, values, [*useless, KEY]))
         self.commit(outbox, offsets)
         model.version, model.steps, model.is_replayable = version, 0, True

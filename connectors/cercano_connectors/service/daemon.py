@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import ExitStack, suppress
+from threading import Event
 
 from cercano_connectors.formats import RegistryUnavailable
 from cercano_connectors.log import AccessError, Generation, LogError, Member
@@ -26,7 +27,7 @@ class Daemon:
     def __init__(self, instance: Instance, spare: Model | None = None) -> None:
         self.instance = instance
         self.role: Role | None = None
-        self.is_stopping = False  # a signal handler or another thread may set it
+        self._stopping = Event()
         self._member: Member | None = None
         self._generation: Generation | None = None
         self._clients = ExitStack()
@@ -34,10 +35,11 @@ class Daemon:
         self._failures = 0
         self._batch = MAX_BATCH
 
-    def run(self) -> None:
-        """Serve until told to stop. Raises what only the user can put right."""
+    def run(self, stopping: Event) -> None:
+        """Serve until the event is set. Raises what only the user can put right."""
+        self._stopping = stopping
         try:
-            while not self.is_stopping:
+            while not stopping.is_set():
                 self.step()
             if self.role:
                 with suppress(LogError):  # the journal has it all anyway
@@ -79,7 +81,7 @@ class Daemon:
             raise
 
     def _tick(self) -> None:
-        if self.is_stopping or self._poll() != self._generation:
+        if self._stopping.is_set() or self._poll() != self._generation:
             raise _TermOver
         self.instance.monitor.progress()
 

@@ -52,3 +52,6 @@ class Follower(Role):
             chunks, self._chunks = self._chunks, run[after:]
             self.model = self.term.load(manifest, assemble(manifest.newest.blob, [chunks]))
             self.term.show(self.model)
+        firsts = [at for at, key in enumerate(self._chunks.keys) if (key or b"").endswith(b"/0")]
+        if len(firsts) > 1:  # the earlier chunks are not of a version that we will load
+            self._chunks = self._chunks[firsts[-1] :]

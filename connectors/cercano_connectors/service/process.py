@@ -22,7 +22,9 @@ _GRACE = 8.0  # seconds
 def run_daemon(configuration: Configuration) -> None:
     settings = configuration.settings
     monitor = Monitor(settings.name)
+    stopping = threading.Event()
     with ExitStack() as stack:
+        stack.enter_context(on_stop(stopping.set))
         if settings.http:
             url = stack.enter_context(serve(monitor, *parse_address(settings.http)))
             logger.info("status page, /metrics, /healthz and /readyz at %s", url)
@@ -31,8 +33,7 @@ def run_daemon(configuration: Configuration) -> None:
         # A batch makes many objects and no cycles; by default each would set off collections.
         gc.freeze()
         gc.set_threshold(100_000)
-        stack.enter_context(on_stop(lambda: setattr(daemon, "is_stopping", True)))
-        daemon.run()
+        daemon.run(stopping)
     logger.info("stopped")
 
 

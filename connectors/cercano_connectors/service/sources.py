@@ -10,6 +10,7 @@ import numpy as np
 from cercano.arrays import Floats, SampleId
 from cercano_connectors.formats import Decoder, Fault, Source, TrueLabel
 from cercano_connectors.log import Place, Run, Scanner
+from cercano_connectors.service.topics import count_input
 
 _WORTH_A_SEEK = 2000  # offsets; a shorter gap is quicker to read through
 
@@ -57,7 +58,7 @@ def _look_up(sources: Collection[Source], topic: str, scanner: Scanner, decoder:
     if not sources:
         return Found({}, False)
     wanted: dict[Place, dict[int, list[Source]]] = defaultdict(lambda: defaultdict(list))
-    partitions = scanner.log.count_partitions(topic)
+    partitions = count_input(scanner.log, topic)
     for source in sources:
         if source.partition < partitions:
             wanted[Place(topic, source.partition)][source.offset].append(source)

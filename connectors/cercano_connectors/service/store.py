@@ -65,7 +65,9 @@ class Store:
             some = slice(first, first + _CHUNKS_A_WRITE)
             chunks = [data[start : start + CHUNK_BYTES] for start in starts[some]]
             offsets.append(self._scanner.log.write(Parcel(self.place, chunks, keys[some])))
-        return Blob(prefix, len(keys), offsets[0], len(data), hashlib.sha256(data).hexdigest())
+        return Blob(
+            prefix, len(keys), max(0, offsets[0]), len(data), hashlib.sha256(data).hexdigest()
+        )
 
     def read(self, blob: Blob) -> bytes:
         # A topic that was copied from another cluster has other offsets.

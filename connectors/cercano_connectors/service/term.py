@@ -13,7 +13,7 @@ from cercano_connectors.service.manifest import Intake, Manifest
 from cercano_connectors.service.model import Model
 from cercano_connectors.service.settings import Settings
 from cercano_connectors.service.store import Store
-from cercano_connectors.service.topics import Topics
+from cercano_connectors.service.topics import Topics, count_input
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Term:
         self.log, self.clock, self.monitor = instance.log, instance.clock, instance.monitor
         self.is_leader = self.topics.feedback in generation.places
         self.own = sorted(generation.places - {self.topics.feedback})
-        partitions = self.log.count_partitions(self.topics.input)
+        partitions = count_input(self.log, self.topics.input)
         self.inputs = [Place(self.topics.input, number) for number in range(partitions)]
 
         # First settle our own last transaction, then wait for those of the places' last owners.

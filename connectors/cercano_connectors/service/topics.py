@@ -72,6 +72,13 @@ def prepare_topics(log: Log, name: str, input_topic: str, clock: Clock) -> Topic
     return Topics(name, input_topic, made["labels"].partitions)
 
 
+def count_input(log: Log, topic: str) -> int:
+    """The partitions of an input that was there before. A broker that is starting may deny it."""
+    if not (partitions := log.count_partitions(topic)):
+        raise LogError(f"the topic {topic} has vanished")
+    return partitions
+
+
 def await_topic(log: Log, name: str, clock: Clock) -> Topic:
     deadline = clock.now() + DEADLINE
     while not (topic := log.describe(name)):

@@ -55,6 +55,6 @@ def translated(action: str) -> Iterator[None]:
     except KafkaException as exception:
         error = exception.args[0]
         kind = AccessError if error.code() in _REFUSALS else LogError
-        raise kind(f"cannot {action}: {error.str():.300}") from exception
+        raise kind(f"cannot {action}: {error.str():.200}") from exception
     except TimeoutError as exception:
         raise LogError(f"cannot {action}: no answer in time") from exception

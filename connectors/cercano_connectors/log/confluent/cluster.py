@@ -25,6 +25,7 @@ from cercano_connectors.log.interface import (
     Reader,
     Topic,
     Transactor,
+    checked_bounds,
     connection_error,
 )
 from cercano_connectors.log.records import Parcel, Place
@@ -98,11 +99,14 @@ class ConfluentLog:
     def bounds(self, places: Collection[Place]) -> dict[Place, Bounds]:
         starts = self._offsets(places, OffsetSpec.earliest())
         ends = self._offsets(places, OffsetSpec.latest())
-        return {place: Bounds(starts[place], ends[place]) for place in places}
+        return checked_bounds(places, starts, ends)
 
     def offset_at(self, place: Place, timestamp: int) -> int | None:
-        offset = self._offsets([place], OffsetSpec.for_timestamp(timestamp))[place]
-        return offset if offset >= 0 else None
+        for _ in range(2):  # a dropped connection gives -1 too, which `bounds` then shows up
+            if (offset := self._offsets([place], OffsetSpec.for_timestamp(timestamp))[place]) >= 0:
+                return offset
+            self.bounds([place])
+        return None
 
     def _offsets(self, places: Collection[Place], which: Any) -> dict[Place, int]:
         with self._asking("list offsets") as admin:

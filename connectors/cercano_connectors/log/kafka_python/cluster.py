@@ -9,7 +9,15 @@ from kafka.admin import ConfigResource
 from kafka.protocol.consumer import OffsetSpec
 
 from cercano_connectors.log.connection import Connection
-from cercano_connectors.log.interface import Bounds, LogError, Member, Reader, Topic, Transactor
+from cercano_connectors.log.interface import (
+    Bounds,
+    LogError,
+    Member,
+    Reader,
+    Topic,
+    Transactor,
+    checked_bounds,
+)
 from cercano_connectors.log.kafka_python.client import (
     client_config,
     connect_admin,
@@ -63,7 +71,7 @@ class KafkaPythonLog:
     def bounds(self, places: Collection[Place]) -> dict[Place, Bounds]:
         starts = self._offsets(places, OffsetSpec.EARLIEST)
         ends = self._offsets(places, OffsetSpec.LATEST)
-        return {place: Bounds(starts[place], ends[place]) for place in places}
+        return checked_bounds(places, starts, ends)
 
     def offset_at(self, place: Place, timestamp: int) -> int | None:
         offset = self._offsets([place], timestamp)[place]
