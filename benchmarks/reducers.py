@@ -60,6 +60,7 @@ def main(folder: Path) -> None:
     # By default the peer keeps its smallest class whole, so it keeps more rows than Hart does.
     peer = CondensedNearestNeighbour(random_state=0)
     race("Hart, phoneme", CondensingSampler("hart"), peer, load(folder, "phoneme")[:2])
+    # The two break a tied vote differently, which shows most where the rows are noise.
     for jitter in (0.05, 0.3, 10):
         peer = EditedNearestNeighbours(sampling_strategy="all", kind_sel="mode", n_jobs=-1)
         rows = satimage(folder, 100_000, jitter)
