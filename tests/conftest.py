@@ -6,7 +6,7 @@ import shutil
 import signal
 import tempfile
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import pytest
@@ -56,3 +56,10 @@ def client(request):
 def name():
     """A name that no other test has given to a topic or a daemon."""
     return f"test-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def kept():
+    """Takes a client, and closes it when the test ends."""
+    with ExitStack() as stack:
+        yield lambda client: stack.enter_context(closing(client))

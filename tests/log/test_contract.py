@@ -1,7 +1,7 @@
 """What the daemon assumes of a log, held against both clients on a real broker and in memory."""
 
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 from threading import Timer
 
 import pytest
@@ -30,12 +30,6 @@ def log(request):
     connection = Connection(bootstrap=request.getfixturevalue("bootstrap"), client=request.param)
     with closing(connect(connection)) as log:
         yield log
-
-
-@pytest.fixture
-def kept():
-    with ExitStack() as stack:
-        yield lambda client: stack.enter_context(closing(client))
 
 
 @pytest.fixture
@@ -115,6 +109,16 @@ def test_a_new_transactor_aborts_and_fences_the_old(log, place, name, kept):
         old.send([Parcel(place, [b"fenced"])])
         old.commit()
     assert values(log, place) == [b"committed"]
+
+
+@pytest.mark.parametrize("step", ["send_offsets", "commit"])
+def test_a_fenced_transactor_fails_at_any_step_and_still_closes(log, place, name, kept, step):
+    generation = wait_for(kept(log.join(name, [name])).poll)
+    old = begin(log, name, place, b"aborted")
+    kept(log.transactor(name))
+    with pytest.raises(LogError):
+        old.commit() if step == "commit" else old.send_offsets({place: 1}, generation)
+    old.close()
 
 
 def test_a_record_that_is_too_large_fails_its_write(log, name, kept):

@@ -4,7 +4,7 @@ When a new version passes the unguarded half of a test, that guard can go.
 """
 
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 from kafka.consumer.fetcher import Fetcher
@@ -22,12 +22,6 @@ from cercano_connectors.log import (
 from cercano_connectors.log.kafka_python import consumers, producers
 from cercano_connectors.service.topics import await_topic
 from tests.broker import wait_for
-
-
-@pytest.fixture
-def kept():
-    with ExitStack() as stack:
-        yield lambda client: stack.enter_context(closing(client))
 
 
 @pytest.fixture

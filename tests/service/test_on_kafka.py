@@ -145,6 +145,9 @@ def test_a_review_loop_and_every_command(bootstrap, client, name, tmp_path, caps
         assert len(read_rows(tmp_path / "now.csv")) == len(Learner.load("now.model"))
         assert "Prototypes: " in run("model inspect now.model")
         assert "30 prototypes" in run("model import seed")
+        write_table("new.csv", {"u": [0, 1, 5, 6], "v": [1, 0, 5, 6], "label": list("ppqq")})
+        assert "4 prototypes" in run("model import new.csv --metric cosine")
+        assert "metric=cosine" in run("model inspect")
         run(f"control rollback {facts['versions'][-1]['version']}")
         assert "beta" in rig.stored()[1].classes
         rig.remove(daemon)

@@ -10,7 +10,7 @@ import typer
 
 from cercano_connectors.cli.console import listed, print_table, printable, say
 from cercano_connectors.cli.control import carry_out
-from cercano_connectors.cli.kafka_flags import daemon_flags
+from cercano_connectors.cli.kafka_flags import configured, daemon_flags
 from cercano_connectors.files.paths import check_output
 from cercano_connectors.service.commands import Import
 from cercano_connectors.service.configuration import Configuration
@@ -80,23 +80,24 @@ def export(
 
 
 @model.command("import")
-@daemon_flags
+@configured(Daemon=["name", "embedding_version", "sample"], Kafka=None, Learning=None, Tables=None)
 def import_(
     *,
-    file: Annotated[Path, typer.Argument(help="A model file.")],
-    embedding_version: Annotated[
-        str | None, typer.Option(help="The new model's tag. By default, the present one.")
-    ] = None,
+    file: Annotated[Path, typer.Argument(help="A model file, or a seed table to start over from.")],
     configuration: Configuration,
 ) -> None:
     """Replace a running daemon's model. A new daemon takes a model file as its --seed."""
+    from cercano_connectors.files.seeds import open_learner
     from cercano_connectors.service.remote import reach
+    from cercano_connectors.service.startup import checksum
     from cercano_connectors.service.store import IMPORT
 
-    data = _load(file).to_bytes()
+    settings = configuration.settings
+    learner = open_learner(file, configuration.layout, configuration.learning, settings.sample)
     with reach(configuration) as remote:
-        tag = embedding_version or remote.manifest.newest.lineage.embedding_version
-        carry_out(remote, Import(remote.store.write(data, IMPORT), tag))
+        tag = settings.embedding_version or remote.manifest.newest.lineage.embedding_version
+        blob = remote.store.write(learner.to_bytes(), IMPORT)
+        carry_out(remote, Import(blob, tag, checksum(file)))
 
 
 def _load(file: Path) -> "Learner":

@@ -42,6 +42,7 @@ class Rollback(_Command):
 class Import(_Command):
     blob: Blob
     embedding_version: str | None = None
+    file_sha256: str = ""
 
 
 Command = Freeze | Resume | Threshold | Rename | Forget | Rollback | Import

@@ -100,7 +100,7 @@ def _first_model(
     for column, reason in learner.columns.left_out.items():
         logger.info("the column %r is left out: %s", column, reason)
     data = learner.to_bytes()  # a first transaction that fails must not leave its mark on a retry
-    intake = Intake(settings.input, settings.id_field or "id", _checksum(settings.seed))
+    intake = Intake(settings.input, settings.id_field or "id", checksum(settings.seed))
     lineage = Lineage(hashlib.sha256(data).hexdigest(), settings.embedding_version)
     return intake, lambda: Model(Learner.from_bytes(data), lineage, intake, registry)
 
@@ -121,7 +121,7 @@ def _read_seed(configuration: Configuration) -> Learner:
     )
 
 
-def _checksum(path: Path | None) -> str:
+def checksum(path: Path | None) -> str:
     if not (path and path.is_file()):
         return ""
     with path.open("rb") as file:
@@ -144,9 +144,10 @@ def _check_agreement(configuration: Configuration, manifest: Manifest, learner: 
         if name not in _STEERED:
             raise ValueError(f"{difference}; drop the setting, {_ADVICE}")
         logger.warning("%s; the model's holds until `cercano control` changes it", difference)
+    known = manifest.intake.seed_sha256, manifest.newest.lineage.origin
     if settings.seed and not settings.seed.exists():
         logger.warning("there is no %s; the model in %s needs no seed", settings.seed, topic)
-    elif settings.seed and _checksum(settings.seed) != manifest.intake.seed_sha256:
+    elif settings.seed and checksum(settings.seed) not in known:
         _check_seed(settings.seed, _read_seed(configuration), learner, topic)
 
 

@@ -118,7 +118,8 @@ def _import(term: Term, model: Model, command: commands.Import) -> Steered:
     learner = term.store.load(command.blob)
     for label in learner.classes.tolist():
         check_label(label)
-    lineage = Lineage(command.blob.sha256, command.embedding_version, model.lineage.renames + 1)
+    origin = command.file_sha256 or command.blob.sha256
+    lineage = Lineage(origin, command.embedding_version, model.lineage.renames + 1)
     message = f"imported a model of {len(learner):,} prototypes"
     return Steered(_successor(term, model, learner, lineage), message)
 

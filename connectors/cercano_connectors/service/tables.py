@@ -41,7 +41,8 @@ def prototype_table(learner: Learner) -> Block:
         "membership": held.memberships.max(axis=1),
         "age": held.ages,
     }
-    features = named_features(learner.columns, learner.space.restore(held.vectors))
+    raw = learner.space.restore(held.vectors).astype(np.float32)  # the rest is rounding error
+    features = named_features(learner.columns, raw.astype(str).astype(float))
     return _beside(own, features, learner.columns)
 
 

@@ -93,7 +93,8 @@ class ConfluentReader:
     def position(self, place: Place) -> int:
         # The client's own position passes markers; ours, the gap that compaction leaves at the end.
         if place in self._answered:
-            (reached,) = self._consumer.position(_partitions([place]))
+            with translated("read"):
+                (reached,) = self._consumer.position(_partitions([place]))
             self._reach(place, reached.offset)
         return self._positions[place]
 

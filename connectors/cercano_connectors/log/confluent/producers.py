@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any
 
 import confluent_kafka
@@ -55,8 +56,9 @@ class Producer:
         return [offset for _, offset in self._reports]
 
     def close(self) -> None:
-        self._producer.purge(blocking=False)
-        self._producer.poll(0)
+        with suppress(KafkaException):  # a producer that was fenced says so again
+            self._producer.purge(blocking=False)
+            self._producer.poll(0)
         del self._producer
 
 
