@@ -75,6 +75,8 @@ def test_relevance_weighs_loadings_by_variance():
     expected = model.explained_variance_ @ np.abs(model.components_)
     found = extraction.relevance(SCALED, extraction.pca(SCALED, 3))
     np.testing.assert_allclose(found, expected / expected.sum())
+    with_empty = np.pad(extraction.pca(SCALED, 3), [(0, 0), (0, 1)]).astype(np.float32)
+    np.testing.assert_allclose(extraction.relevance(SCALED, with_empty), found, rtol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,8 @@ def lda(values: Floats, codes: Indices, keep: int | None) -> Floats:
 
 def relevance(values: Floats, matrix: Floats) -> Floats:
     """Each feature's Σ λ|v| over the components, as a share: λ is the variance along v."""
-    axes = matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300)
+    lengths = np.linalg.norm(matrix, axis=0)
+    axes = matrix[:, lengths > 0] / lengths[lengths > 0]  # factor analysis may leave some empty
     loads = np.abs(axes) @ (values @ axes).var(axis=0)
     return loads / (loads.sum() or 1)
 

@@ -122,10 +122,10 @@ def _are_strays(is_word: Mask, values: Floats) -> bool:
 
 def _judge_texts(name: str, texts: list[str | None], rows: Indices) -> Column | str:
     counts = _merged_spellings(Counter(texts[row] for row in rows.tolist()))
-    if len(counts) < 2:
-        return "always the same" if counts else "empty"
     if sum(bool(_DATE_OR_TIME.fullmatch(text)) for text in counts) > len(counts) / 2:
         return "a timestamp"
+    if len(counts) < 2:
+        return "always the same" if counts else "empty"
     # The share of cells seen once estimates how often the stream will bring an unseen level.
     mostly_new = sum(n == 1 for n in counts.values()) > 0.7 * counts.total()
     wordy = sum(text.count(" ") for text in counts) >= 2 * len(counts)
