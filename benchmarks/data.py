@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cercano import Learner
+
 
 class Split(NamedTuple):
     seed_x: np.ndarray
@@ -13,6 +15,9 @@ class Split(NamedTuple):
     x: np.ndarray
     y: np.ndarray
     metric: str
+
+    def learner(self) -> Learner:
+        return Learner.from_seed(self.seed_x, self.seed_y, metric=self.metric)
 
 
 def load(folder: Path, name: str) -> tuple[np.ndarray, np.ndarray, str]:
@@ -35,6 +40,12 @@ def enlarged(folder: Path, name: str, seed_rows: int, stream_rows: int) -> Split
         jitter = rng.standard_normal((rows, x.shape[1]), np.float32) * (0.05 * x.std(axis=0))
         parts += [(x[picked] + jitter).astype(np.float32), y[picked]]
     return Split(*parts, metric)
+
+
+def in_order(folder: Path, name: str, seed_rows: int) -> Split:
+    """A stream whose first rows are the seed."""
+    x, y, metric = load(folder, name)
+    return Split(x[:seed_rows], y[:seed_rows], x[seed_rows:], y[seed_rows:], metric)
 
 
 def few_labels(folder: Path, name: str, per_class: int, draw: int = 0) -> Split:

@@ -15,7 +15,7 @@ import numpy as np
 from river import neighbors
 
 from benchmarks import peers
-from benchmarks.data import Split, enlarged, load
+from benchmarks.data import Split, enlarged, in_order
 from cercano import Learner
 
 SETS = ["banana", "penbased", "satimage", "gas-drift", "banking77-minilm"]
@@ -55,12 +55,8 @@ def report(title: str, learner: Learner, ours: Timing, name: str, peer: Timing) 
     )
 
 
-def seeded(split: Split) -> Learner:
-    return Learner.from_seed(split.seed_x, split.seed_y, metric=split.metric)
-
-
 def processing(split: Split) -> tuple[Learner, Timing]:
-    learner = seeded(split)
+    learner = split.learner()
     Learner.from_bytes(learner.to_bytes()).process(split.x[:30_000])  # loads the compiled loops
     return learner, timed(lambda x: learner.process(x).labels, split)
 
@@ -84,7 +80,7 @@ def large(folder: Path, sets: list[str]) -> None:
 def classify(folder: Path, sets: list[str]) -> None:
     for title, split in splits(folder, sets, 10_000):
         rivals = {f"IVF {lists}": peers.faiss_ivf(split, lists) for lists in (100, 200, 400)}
-        learner = seeded(split)
+        learner = split.learner()
         learner.classify(split.x[:500])
         ours = timed(lambda x, learner=learner: learner.classify(x).labels, split)
         report(title, learner, ours, *fastest(rivals, split))
@@ -110,8 +106,7 @@ def river_k_nn(split: Split, rows: int = 3000) -> Timing:
 
 
 def river(folder: Path, sets: list[str]) -> None:
-    x, y, metric = load(folder, "4cr")
-    drifting = "4cr, drifting, from 50 labels", Split(x[:50], y[:50], x[50:], y[50:], metric)
+    drifting = "4cr, drifting, from 50 labels", in_order(folder, "4cr", 50)
     for title, split in (*splits(folder, ["satimage"], 10_000), drifting):
         report(title, *processing(split), "River k-NN", river_k_nn(split))
 

@@ -16,7 +16,7 @@ def scaler(split: Split) -> Classifier:
     if split.metric == "cosine":
         return lambda x: x / np.linalg.norm(x, axis=1, keepdims=True)
     mean, spread = split.seed_x.mean(axis=0), split.seed_x.std(axis=0)
-    spread[spread == 0] = 1
+    spread[np.ptp(split.seed_x, axis=0) == 0] = 1
     return lambda x: (x - mean) / spread
 
 
@@ -52,9 +52,9 @@ def faiss_ivf(split: Split, lists: int, recall: float = 0.98) -> Classifier:
     return voting(index, split)
 
 
-def scikit_learn(split: Split) -> Classifier:
+def scikit_learn(split: Split, k: int = K) -> Classifier:
     """It picks a k-d tree for few features, and brute force for many."""
     scale = scaler(split)
-    model = KNeighborsClassifier(K, weights="distance", n_jobs=-1)
+    model = KNeighborsClassifier(k, weights="distance", n_jobs=-1)
     model.fit(scale(split.seed_x), split.seed_y)
     return lambda x: model.predict(scale(x))

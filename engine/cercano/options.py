@@ -57,6 +57,7 @@ class Options:
             (self.frozen_classes,) if isinstance(self.frozen_classes, str) else self.frozen_classes
         )
         thresholds = {str(label): value for label, value in self.class_thresholds.items()}
+        object.__setattr__(self, "random_state", self.random_state or 0)
         object.__setattr__(self, "frozen_classes", tuple(map(str, frozen)))
         object.__setattr__(self, "class_thresholds", thresholds)
         require_choice("metric", self.metric, ("euclidean", "cosine"))

@@ -1,4 +1,4 @@
-"""Small streams whose true labels are known, and the frozen classifier that they are scored beside."""
+"""Small streams whose true labels are known, and a frozen classifier to compare with."""
 
 from dataclasses import dataclass, replace
 

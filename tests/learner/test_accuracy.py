@@ -96,6 +96,15 @@ def test_an_uneven_mix_does_no_harm(name):
     assert gain(stream.resampled(24_000).in_runs(8000)) > -0.02
 
 
+@pytest.mark.parametrize("block", [1000, 7500])
+@pytest.mark.parametrize("name", ["optdigits", "penbased", "texture"])
+def test_runs_of_one_class_are_not_taken_for_drift(name, block):
+    stream = table(name).resampled(15_000).in_runs(block)
+    learner = stream.learner()
+    learner.process(stream.x)
+    assert learner.stats().drift_events == 0
+
+
 @pytest.mark.parametrize("delay", [0, 4000])
 def test_true_labels_do_not_drag_moving_classes_back(delay):
     stream = clouds(15_000, turn=3)

@@ -165,6 +165,14 @@ def test_three_examples_found_a_class(learner):
     assert (result.labels.tolist(), result.status.tolist()) == (["new"] * 3, ["confident"] * 3)
 
 
+def test_a_new_class_takes_back_what_was_learned_without_it():
+    alone = STREAM.seed_y == 0
+    learner = Learner.from_seed(STREAM.seed_x[alone], STREAM.seed_y[alone])
+    learner.process(STREAM.x[:2000])
+    learner.teach(STREAM.x[2000:2030], STREAM.y[2000:2030])
+    assert np.mean(learner.classify(STREAM.x).labels == STREAM.y) > 0.93
+
+
 def test_a_true_label_overrides_the_self_labelled_near_it(learner):
     held = learner.prototypes()
     spot = learner.space.restore(held.vectors[~held.anchor & (held.labels == 0)][:1]) + 0.01

@@ -103,7 +103,7 @@ def _effective_width(vectors: Floats) -> float:
     products = np.einsum("ij,kj->ik", offsets, offsets)
     lengths = products.diagonal()
     if not (crossed := np.square(products).sum() - np.square(lengths).sum()):
-        return width
+        return float(width)
     return float(np.clip(lengths.sum() ** 2 / crossed, min(2, width), width))
 
 

@@ -15,7 +15,7 @@ from cercano.drift.tracker import Motion, follow
 from cercano.drift.trail import Trail
 from cercano.stored import alike, filled_like
 
-_FAITHFUL = 0.75  # modes that fit the true labels worse would lead the classes astray
+_FAITHFUL = 0.78  # modes that fit the true labels worse would lead the classes astray
 _SUSPICIOUS_LEAN = 0.28
 _QUIET_SAMPLES, _QUIET_SHIFT = 20_000, 0.4
 
@@ -40,6 +40,10 @@ class Follower:
     @property
     def moving(self) -> bool:
         return isinstance(self.keeper, Motion)
+
+    @property
+    def is_faithful(self) -> bool:
+        return self.fidelity >= _FAITHFUL
 
     @property
     def suspects_drift(self) -> bool:
@@ -69,11 +73,14 @@ class Follower:
             velocities = self.keeper.velocities[heirs]
             self.keeper = Motion.at_rest(self.modes)._replace(velocities=velocities)
         else:
-            self.keeper = Lookout.over(self.modes)
+            self.watch_afresh()
+
+    def watch_afresh(self) -> None:
+        self.keeper = Lookout.over(self.modes)
 
     def sees_drift(self, vectors: Vectors) -> bool:
         assert isinstance(self.keeper, Lookout)
-        return self.fidelity >= _FAITHFUL and watch(self.keeper, self.modes, vectors)
+        return watch(self.keeper, self.modes, vectors)
 
     def set_off(self, since: int) -> None:
         """Start to follow, from the place `since` in the stream."""
@@ -105,7 +112,7 @@ class Follower:
         if not self.moving or start < self.moving_since:
             return
         if all(largest_shift(self.modes, shift) < _QUIET_SHIFT for shift in shifts):
-            self.keeper = Lookout.over(self.modes)
+            self.watch_afresh()
 
     def brought_forward(self, vectors: Vectors, born: Indices, codes: Indices) -> Vectors:
         """Earlier rows, each moved as far as its mode has been since. A code of -1 is unknown."""

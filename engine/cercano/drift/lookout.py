@@ -21,8 +21,10 @@ from cercano.jit import kernel
 
 _DIRECTION_RATE = 0.04  # each rate is one over the samples remembered
 _LEAN_RATE = 0.01
+_BURST_RATE, _CHANCE_BURST = 0.05, 0.3
 _UNREST_RATE = 0.0005
 _CLASS_LEAN = 0.42  # of one class, under a steady mix; chance gives a deviation of 0.07
+_NET_LEAN = 0.56  # a class that leans alone may only have lost its share
 _STEADY_MIX = 0.13  # the share of the stream that has lately changed class
 _STREAM_LEAN = 0.5  # of the whole stream, under any mix
 
@@ -34,13 +36,15 @@ class Lookout(NamedTuple):
     lifelong: Floats  # (modes, features): mean offset from the mode's centre
     recent: Floats
     leans: Floats
-    shares: Floats  # recent
+    shares: Floats  # of the last hundred samples a class
+    bursts: Floats  # share of the last few samples
     gauges: Floats  # the unrest of the mix, and the largest lean of a class
 
     @classmethod
     def over(cls, modes: Modes) -> "Lookout":
-        one_each, offsets = np.zeros(len(modes.codes)), np.zeros(modes.centres.shape)
-        return cls(one_each, offsets, offsets.copy(), one_each.copy(), one_each.copy(), np.zeros(2))
+        counts, leans, shares, bursts = np.zeros((4, len(modes.codes)))
+        lifelong, recent = np.zeros((2, *modes.centres.shape))
+        return cls(counts, lifelong, recent, leans, shares, bursts, np.zeros(2))
 
     @property
     def lean(self) -> float:
@@ -52,7 +56,7 @@ def watch(lookout: Lookout, modes: Modes, vectors: Vectors) -> bool:
     """Take in rows until they show drift. Returns whether they did."""
     precision, width = precision_of(modes.variance), vectors.shape[1]
     size_costs = width * np.log(modes.spreads)
-    by_class = np.empty((3, modes.codes.max() + 1))
+    by_class = np.empty((4, modes.codes.max() + 1))
     share_rate, total = _LEAN_RATE / by_class.shape[1], lookout.counts.sum()
     for row in range(len(vectors)):
         nearest, least, square = 0, math.inf, math.inf
@@ -64,9 +68,10 @@ def watch(lookout: Lookout, modes: Modes, vectors: Vectors) -> bool:
         if square > FAR * usual_square(width):
             continue
         total += 1
-        rate = max(share_rate, 1 / total)
+        rate, burst_rate = max(share_rate, 1 / total), max(_BURST_RATE, 1 / total)
         for mode in range(len(size_costs)):
             lookout.shares[mode] += rate * ((mode == nearest) - lookout.shares[mode])
+            lookout.bursts[mode] += burst_rate * ((mode == nearest) - lookout.bursts[mode])
         clip = min(1.0, math.sqrt(usual_square(width) / square))
         _lean(lookout, nearest, vectors[row], modes.centres[nearest], precision, clip)
         if total % 8 == 0 and _shows_drift(lookout, modes, total, by_class):
@@ -93,11 +98,12 @@ def _lean(
 
 @kernel
 def _shows_drift(lookout: Lookout, modes: Modes, total: float, by_class: Floats) -> bool:
-    recent, lifelong, leaning = by_class[0], by_class[1], by_class[2]
+    recent, lifelong, leaning, bursts = by_class[0], by_class[1], by_class[2], by_class[3]
     by_class.fill(0)
     for mode, code in enumerate(modes.codes):
         share, lifelong_share = lookout.shares[mode], lookout.counts[mode] / total
         recent[code] += share
+        bursts[code] += lookout.bursts[mode] - lifelong_share
         lifelong[code] += lifelong_share
         leaning[code] += min(share, lifelong_share) * lookout.leans[mode]
     class_lean = mix_change = 0.0
@@ -106,6 +112,11 @@ def _shows_drift(lookout: Lookout, modes: Modes, total: float, by_class: Floats)
         # A class with a sliver of the stream may hold nothing but strays.
         weight = max(min(recent[code], lifelong[code]), 0.4 / len(recent))
         class_lean = max(class_lean, leaning[code] / weight)
-    unrest = max(mix_change, lookout.gauges[0] * (1 - 8 * _UNREST_RATE))
+    # A run of one class shows in a burst long before it shows in the shares.
+    unrest = max(
+        mix_change, bursts.max() - _CHANCE_BURST, lookout.gauges[0] * (1 - 8 * _UNREST_RATE)
+    )
     lookout.gauges[0], lookout.gauges[1] = unrest, class_lean
-    return (class_lean > _CLASS_LEAN and unrest < _STEADY_MIX) or leaning.sum() > _STREAM_LEAN
+    stream_lean = leaning.sum()
+    clear = class_lean > _CLASS_LEAN and class_lean + stream_lean - unrest > _NET_LEAN
+    return (clear and unrest < _STEADY_MIX) or stream_lean > _STREAM_LEAN

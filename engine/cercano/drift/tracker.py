@@ -21,7 +21,7 @@ _SPREAD_RATE, _VARIANCE_RATE, _SHARE_RATE = 0.005, 0.001, 0.0003
 _RUN_RATE, _STICKINESS_RATE = 0.08, 0.02
 AXIS_RATE = 0.015
 _ACCELERATION, _FRICTION = 0.3, 0.1
-_LEAST_PULL = 0.01
+_LEAST_PULL, _RUNS_FROM = 0.01, 0.5
 _LEAST_SPREAD = 0.15  # a mode that shrank onto a spike of near copies would fight for nothing else
 
 
@@ -51,7 +51,7 @@ class Motion(NamedTuple):
 def follow(modes: Modes, motion: Motion, free: Mask, vectors: Vectors) -> None:
     """Move the modes of the `free` classes after the rows."""
     squares, pulls = np.empty(len(modes.codes)), np.empty(len(modes.codes))
-    precision = precision_of(modes.variance)
+    precision, presence = precision_of(modes.variance), np.empty(len(free))
     for row in range(len(vectors)):
         for mode in range(len(squares)):
             square = weighted_square(vectors[row], modes.centres[mode], precision)
@@ -59,6 +59,7 @@ def follow(modes: Modes, motion: Motion, free: Mask, vectors: Vectors) -> None:
         if squares.min() > FAR * usual_square(vectors.shape[1]):
             continue
         _weigh(modes, motion, squares, pulls)
+        _spare_absent(modes, motion, pulls, presence)
         for mode in range(len(squares)):
             if free[modes.codes[mode]] and pulls[mode] > _LEAST_PULL:
                 _pull(modes, motion, mode, vectors[row], precision, squares[mode], pulls[mode])
@@ -83,6 +84,19 @@ def _weigh(modes: Modes, motion: Motion, squares: Floats, pulls: Floats) -> None
         run[mode] += _RUN_RATE * (pulls[mode] - run[mode])
         usual[mode] = max(1e-6, usual[mode] + _SHARE_RATE * (pulls[mode] - usual[mode]))
         motion.stickiness[mode] = sticky
+
+
+@kernel
+def _spare_absent(modes: Modes, motion: Motion, pulls: Floats, presence: Floats) -> None:
+    """Weaken the pull on the classes outside a run, however well a stray may fit them."""
+    sticky = motion.stickiness[0]
+    if sticky > _RUNS_FROM:
+        presence.fill(0)
+        for mode, code in enumerate(modes.codes):
+            presence[code] += motion.run_shares[mode]
+        most = presence.max()
+        for mode, code in enumerate(modes.codes):
+            pulls[mode] *= 1 - sticky + sticky * (presence[code] / most) ** 2
 
 
 @kernel

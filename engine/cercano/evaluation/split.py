@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from cercano.arrays import Indices
+from cercano.prototypes import ranks_within
 
 Order = Literal["auto", "file", "shuffled"]
 
@@ -48,27 +49,19 @@ def split_rows(
     if shuffled:
         # A small class keeps half of its rows for the stream.
         wanted = np.clip(np.bincount(codes) // 2, 1, per_class)
-        in_seed = _rank_in_class(codes[rows]) < wanted[codes[rows]]
+        in_seed = ranks_within(codes[rows]) < wanted[codes[rows]]
         if in_seed.all():
             raise ValueError("each class has one row, which leaves none to label")
         return Split(rows[in_seed], rows[~in_seed], shuffled)
-    latest = _rank_in_class(codes[:opening][::-1])[::-1] < per_class
+    latest = ranks_within(codes[:opening][::-1])[::-1] < per_class
     return Split(np.flatnonzero(latest), rows[opening:], shuffled)
-
-
-def _rank_in_class(codes: Indices) -> Indices:
-    """How many rows of its class come before each row."""
-    order = np.argsort(codes, kind="stable")
-    rank = np.empty(len(codes), np.int64)
-    rank[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
-    return rank
 
 
 def _opening(codes: Indices, per_class: int) -> int:
     """The rows that pass until each class has enough, within a small share of the file."""
     roomy = max(OPENING_SHARE * len(codes), 3 * per_class * (codes.max() + 1))
     most = max(1, int(min(roomy, len(codes) / 2)))
-    return int(np.flatnonzero(_rank_in_class(codes[:most]) < per_class)[-1]) + 1
+    return int(np.flatnonzero(ranks_within(codes[:most]) < per_class)[-1]) + 1
 
 
 def _is_grouped(codes: Indices, opening: int) -> bool:

@@ -11,7 +11,7 @@ def inverse_distance(distances: Distances, epsilon: float) -> Floats:
     return 1 / (np.float32(epsilon) + distances)
 
 
-def fading_weights(distances: Distances, epsilon: float = 0.05, fade: float = 2.0) -> Floats:
+def fading_weights(distances: Distances, epsilon: float = 0.05, fade: float = 3.0) -> Floats:
     """The weights exp(-fade * d²) / (ε + d), with d in units of the last neighbour's distance.
 
     So they fit any scale and density, and a neighbour that enters or leaves changes little.

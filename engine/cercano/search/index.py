@@ -19,7 +19,7 @@ from cercano.search.lists import InvertedLists
 
 EXACT_UP_TO = 400  # vectors
 _MOVING_EXACT_UP_TO = 150  # vectors that move are searched often between two moves
-RECALL = 0.95
+_SIZES, _RECALLS = (2000, 10_000), (0.99, 0.95)  # the more vectors, the less one missed matters
 _CELLS_PER_ROOT, _SIMD_LANES = 2, 16
 _TUNING_QUERIES = 192
 _TUNING_NEIGHBOURS = 7
@@ -120,7 +120,7 @@ class Index:
         queries = queries[spread_rows(len(queries), _TUNING_QUERIES)]
         _, rows = self.search(queries, _TUNING_NEIGHBOURS, exact=True)
         reach, most = reach_needed(queries, self._centres, self._cells[rows])
-        misses = 1 - RECALL
+        misses = 1 - np.interp(len(self), _SIZES, _RECALLS)
         self._probing = (
             1.0001 * float(np.quantile(reach, 1 - 0.7 * misses, method="higher")),
             int(np.quantile(most, 1 - 0.2 * misses, method="higher")),

@@ -34,6 +34,13 @@ def overridden(knowledge: Knowledge, anchors: Prototypes, reach: float) -> Indic
     return np.unique(rows[differs & ~held.anchor[rows] & (distances <= reach)])
 
 
+def claimed(knowledge: Knowledge, first_new_class: int) -> Indices:
+    """The self-labelled rows whose nearest anchor is of a class unknown when they were labelled."""
+    held, rows = knowledge.held, np.flatnonzero(~knowledge.held.anchor)
+    _, anchors = knowledge.nearest_among(held.anchor, held.vectors[rows], 1)
+    return rows[held.codes[anchors[:, 0]] >= first_new_class]
+
+
 def outdated(held: Prototypes, code: int, since: int) -> Indices:
     """The rows of a class that changed at `since`, whose nearest anchor since then is not of it."""
     is_witness = held.anchor & (held.born >= since)

@@ -28,6 +28,7 @@ class Pace:
     calm_since: int = 0
     learned_at: int = 0
     next_tuning: int = 0
+    filled: bool = False  # whether the last round met a base with no room left
 
     def __post_init__(self) -> None:
         if not 0 <= self.waited < self.step:
@@ -40,6 +41,10 @@ class Pace:
             wanted = wanted & ((seen + np.arange(len(wanted))) * _GOLDEN % 1 < self.watched_share)
         self.waited = (self.waited + len(wanted)) % self.step
         return Span(len(wanted), wanted.nonzero()[0], self.waited == 0)
+
+    def quicken(self, seen: int) -> None:
+        """Set the next step, for classes that have just been found to drift."""
+        self.step, self.watched_share, self.calm_since = _SHORTEST_STEP, 1.0, seen
 
     def rest(self, seen: int, alert: bool, anchors: int) -> None:
         """Set the next step, for classes that rest."""
@@ -55,8 +60,10 @@ class Pace:
         self.step = max(min(round(step), _LONGEST_MOVING_STEP), _SHORTEST_STEP, prototypes // 32)
         self.watched_share, self.calm_since = 1.0, seen
 
-    def round_is_due(self, seen: int, prototypes: int, anchors: int) -> bool:
-        if self.calm_since == seen:
+    def round_is_due(self, seen: int, anchors: int, others: int, moving: bool) -> bool:
+        if moving:
             return seen - self.learned_at >= _STEPS_A_MOVING_ROUND * self.step
-        length = prototypes // 4 + anchors // 2 + (seen - self.calm_since) // 6
-        return seen - self.learned_at >= min(length, max(_LONGEST_ROUND, prototypes))
+        # The first self-labelled prototypes add the most, and cost the least to estimate afresh.
+        length = anchors + others // 2 + (seen - self.calm_since) // 4
+        length = length if self.filled else anchors // 2 + length // 4
+        return seen - self.learned_at >= min(length, max(_LONGEST_ROUND, anchors + others))

@@ -15,7 +15,7 @@ from cercano.schemes.context import Context
 from cercano.search import without_own
 
 _LINKS = 10
-_DOUBT = 0.25  # neighbours come to agree even when wrong; the true labels' dissent must still show
+_DOUBT = 0.35  # neighbours come to agree even when wrong; the true labels' dissent must still show
 _LINK_EPSILON, _LINK_FADE = 1.0, 2.0  # flatter than an answer's weights: links should spread
 _ANCHORS_ASKED = 3
 _SCARCE = 100  # anchors a class
@@ -71,7 +71,7 @@ class Round:
         trust, sweeps = self._trust_in_neighbours(shares), self.trust.sweeps
         opinions = opinions[welcome]
         propagate(memberships, rows, neighbours, weights, opinions, shares, trust, sweeps)
-        memberships[rows] += _DOUBT * (opinions - memberships[rows])
+        memberships[rows] += _DOUBT / np.sqrt(len(shares)) * (opinions - memberships[rows])
 
         estimates = vote(weights[len(old) :], neighbours[len(old) :], memberships)
         failed = ~self.context.learning[memberships[rows].argmax(axis=1)]

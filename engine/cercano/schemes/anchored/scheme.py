@@ -13,7 +13,7 @@ from cercano.drift.follower import Follower
 from cercano.drift.repeats import Repeats, unrepeated
 from cercano.prototypes import Prototypes, Samples
 from cercano.rules.vote import fading_weights, vote
-from cercano.schemes.anchored.corrections import old_verdicts, outdated, overridden
+from cercano.schemes.anchored.corrections import claimed, old_verdicts, outdated, overridden
 from cercano.schemes.anchored.displacement import displacements
 from cercano.schemes.anchored.pace import CARRY_AT, Pace
 from cercano.schemes.anchored.recent import Recent
@@ -69,10 +69,10 @@ class Anchored(Scheme):
             lag = self._follow(batch.vectors, seen)
             self._pace.keep_up(seen, lag, len(knowledge))
         elif follower.sees_drift(batch.vectors):
-            self._set_off()
+            self._meet_drift()
         else:
             self._pace.rest(seen, follower.suspects_drift, anchors)
-        if self._pace.round_is_due(seen, len(knowledge), anchors):
+        if self._pace.round_is_due(seen, anchors, len(knowledge) - anchors, follower.moving):
             self._learn()
             follower.settle(seen)
 
@@ -86,6 +86,8 @@ class Anchored(Scheme):
         if len(knowledge):
             knowledge.remove(overridden(knowledge, anchors, self._reach))
         knowledge.add(anchors)
+        if new_classes:
+            knowledge.remove(claimed(knowledge, knowledge.class_count - new_classes))
         for code in changed:
             knowledge.remove(outdated(knowledge.held, code, self._record.since[code]))
         self._hold_capacity()
@@ -140,21 +142,26 @@ class Anchored(Scheme):
         self._record = Record.blank(knowledge.class_count)
         self._arrivals = np.zeros(knowledge.class_count)
 
-    def _set_off(self) -> None:
-        """Drift shows only after a while: follow the recent samples from the start, to catch up."""
-        knowledge, tally, recent = (
-            self.context.knowledge,
-            self.context.tally,
-            self._recent.samples(),
-        )
+    def _meet_drift(self) -> None:
+        """Learn quickly again, and carry the classes if their modes can stand for them."""
+        tally = self.context.tally
         tally.drift_events += 1
+        self._pace.quicken(tally.seen)
+        if self._follower.is_faithful:
+            self._catch_up()
+        else:
+            self._follower.watch_afresh()
+
+    def _catch_up(self) -> None:
+        """Drift shows only after a while, so follow the recent samples from their start."""
+        knowledge, recent = self.context.knowledge, self._recent.samples()
         self._drop(self._self_labelled())  # learned on the move, and so smeared along the way
         self._follower.set_off(recent.born[0])
         step = max(_REPLAY_STEP, len(knowledge) // 16)
         for start in range(0, len(recent), step):
             stretch = recent[start : start + step]
             self._follow(stretch.vectors, stretch.born[-1])
-        self._pace = Pace(calm_since=tally.seen)
+        self._pace.learned_at -= len(recent)  # a round is due at once
 
     def _follow(self, vectors: Vectors, now: int) -> float:
         """Move the modes, and the prototypes if they lag too far. Returns how far they lagged."""
@@ -178,7 +185,7 @@ class Anchored(Scheme):
         if moving:
             room = min(room, max(_MOVING_ROOM, _MOVING_ROOM_PER_CLASS * knowledge.class_count))
         batch = self._newcomers(room)
-        pace.learned_at = seen
+        pace.learned_at, pace.filled = seen, len(pool) + len(batch) > room
         if not len(batch):
             return
         if seen >= pace.next_tuning:
