@@ -85,9 +85,8 @@ class Chaos:
 
     def kill(self, role):
         """Another starts in its place, as under a supervisor."""
-        self._load()
-        for rig in self.rigs:
-            rig.remove(rig.instance(role), Process.kill)
+        for rig, instance in zip(self.rigs, self._aim_at(role), strict=True):
+            rig.remove(instance, Process.kill)
         killed = time.monotonic()
         for rig in self.rigs:
             rig.start()
@@ -95,8 +94,7 @@ class Chaos:
         self.resumptions.append(time.monotonic() - killed)
 
     def freeze(self, role):
-        self._load()
-        frozen = [rig.instance(role) for rig in self.rigs]
+        frozen = self._aim_at(role)
         for instance in frozen:
             instance.signal(signal.SIGSTOP)
         self.flow(GROUP_TIMEOUT + 3)
@@ -116,6 +114,14 @@ class Chaos:
         time.sleep(seconds)
         self.wire.is_cut = False
         self._await_broker()
+
+    def _aim_at(self, role):
+        """An instance of each name. Between the two rounds of a rebalance, nobody leads."""
+        while True:
+            self._load()
+            if all(found := [rig.instance(role) for rig in self.rigs]):
+                return found
+            self.flow(until=lambda: all(rig.is_settled() for rig in self.rigs))
 
     def _load(self):
         """So that the fault tends to fall inside a transaction."""

@@ -99,7 +99,7 @@ class Rig:
         wait_for(self.is_settled, 120, "one leader")
 
     def instance(self, role):
-        return next(each for each in self.instances if each.role == role)
+        return next((each for each in self.instances if each.role == role), None)
 
     def remove(self, instance, how=Process.stop):
         self.instances.remove(instance)

@@ -164,7 +164,7 @@ def test_the_clients_share_a_group_and_one_takes_over_from_the_other(bootstrap, 
             for partition in range(3):
                 rig.write(as_samples(blobs(10)[0]), partition)
             assert len(rig.answers(30)) == 30
-            rig.remove(rig.instance("leading"))
+            rig.remove(wait_for(lambda: rig.instance("leading")))
         assert len(rig.read("labels")) == 60
 
 

@@ -10,8 +10,8 @@ from cercano_connectors.log import Clock, Place, Reader, Run
 from cercano_connectors.service.ordering import merge, moments
 from cercano_connectors.service.topics import Topics
 
-BATCH_BYTES = 8 << 20
-HELD_BYTES = 48 << 20
+BATCH_BYTES = 6 << 20
+HELD_BYTES = 32 << 20
 MAX_IDLE = 2.0  # seconds that others wait for a place that has lag but delivers nothing
 
 _RECORD_OVERHEAD = 200  # bytes of Python objects around a record

@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from cercano_connectors.log import Clock, connect
 from cercano_connectors.monitoring import Monitor, serve
 from cercano_connectors.service.configuration import Configuration
+from cercano_connectors.service.seed import read_seed_apart
 from cercano_connectors.service.settings import parse_address
 from cercano_connectors.service.startup import prepare
 
@@ -29,7 +30,7 @@ def run_daemon(configuration: Configuration) -> None:
             url = stack.enter_context(serve(monitor, *parse_address(settings.http)))
             logger.info("status page, /metrics, /healthz and /readyz at %s", url)
         log = stack.enter_context(closing(connect(configuration.connection)))
-        daemon = prepare(configuration, log, monitor, Clock())
+        daemon = prepare(configuration, log, monitor, Clock(), read=read_seed_apart)
         # A batch makes many objects and no cycles; by default each would set off collections.
         gc.freeze()
         gc.set_threshold(100_000)

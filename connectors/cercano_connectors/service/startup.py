@@ -18,12 +18,15 @@ from cercano_connectors.service.configuration import Configuration
 from cercano_connectors.service.daemon import Daemon
 from cercano_connectors.service.manifest import Intake, Lineage, Manifest
 from cercano_connectors.service.model import Model
+from cercano_connectors.service.seed import read_seed
 from cercano_connectors.service.settings import Settings
 from cercano_connectors.service.store import Store
 from cercano_connectors.service.term import Instance
 from cercano_connectors.service.topics import Places, prepare_topics
 
 logger = logging.getLogger(__name__)
+
+SeedReader = Callable[[Configuration], Learner]
 
 _STEERED = ("learn", "frozen_classes", "threshold", "class_thresholds")
 _ADVICE = "replace the model with `cercano model import`, or start afresh under a new --name"
@@ -35,6 +38,7 @@ def prepare(
     monitor: Monitor,
     clock: Clock,
     seed: Learner | None = None,
+    read: SeedReader = read_seed,
 ) -> Daemon:
     """A daemon that has yet to join its group. `seed` stands in for a seed file."""
     settings = configuration.settings
@@ -46,11 +50,14 @@ def prepare(
             if manifest := store.refresh():
                 spare = Model.stored(store.load(manifest.newest.blob), manifest, registry)
     if manifest and spare:
-        _check_agreement(configuration, manifest, spare.learner)
+        _check_agreement(configuration, manifest, spare.learner, read)
         intake, first = manifest.intake, _no_seed(place.topic)
         monitor.restored()
     else:
-        intake, first = _first_model(configuration, seed, registry)
+        if not (settings.input and (settings.seed or seed)):
+            raise ValueError(f"{settings.name} has no stored model yet; give --input and --seed")
+        intake = Intake(settings.input, settings.id_field or "id", checksum(settings.seed))
+        first = _first_model(seed or read(configuration), intake, settings, registry)
     instance = Instance(
         identity=f"{settings.name}.{uuid.uuid4().hex}",
         settings=settings,
@@ -83,12 +90,8 @@ def _registry(settings: Settings) -> SchemaRegistry | None:
 
 
 def _first_model(
-    configuration: Configuration, learner: Learner | None, registry: SchemaRegistry | None
-) -> tuple[Intake, Callable[[], Model]]:
-    settings = configuration.settings
-    if not (settings.input and (settings.seed or learner)):
-        raise ValueError(f"{settings.name} has no stored model yet, so it needs --input and --seed")
-    learner = learner or _read_seed(configuration)
+    learner: Learner, intake: Intake, settings: Settings, registry: SchemaRegistry | None
+) -> Callable[[], Model]:
     for label in learner.classes.tolist():
         check_label(label)
     logger.info(
@@ -100,9 +103,8 @@ def _first_model(
     for column, reason in learner.columns.left_out.items():
         logger.info("the column %r is left out: %s", column, reason)
     data = learner.to_bytes()  # a first transaction that fails must not leave its mark on a retry
-    intake = Intake(settings.input, settings.id_field or "id", checksum(settings.seed))
     lineage = Lineage(hashlib.sha256(data).hexdigest(), settings.embedding_version)
-    return intake, lambda: Model(Learner.from_bytes(data), lineage, intake, registry)
+    return lambda: Model(Learner.from_bytes(data), lineage, intake, registry)
 
 
 def _no_seed(topic: str) -> Callable[[], Model]:
@@ -112,15 +114,6 @@ def _no_seed(topic: str) -> Callable[[], Model]:
     return refuse
 
 
-def _read_seed(configuration: Configuration) -> Learner:
-    from cercano_connectors.files.seeds import open_learner
-
-    settings = configuration.settings
-    return open_learner(
-        str(settings.seed), configuration.layout, configuration.learning, settings.sample
-    )
-
-
 def checksum(path: Path | None) -> str:
     if not (path and path.is_file()):
         return ""
@@ -128,7 +121,9 @@ def checksum(path: Path | None) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _check_agreement(configuration: Configuration, manifest: Manifest, learner: Learner) -> None:
+def _check_agreement(
+    configuration: Configuration, manifest: Manifest, learner: Learner, read: SeedReader
+) -> None:
     settings, topic = configuration.settings, f"{configuration.settings.name}.model"
     stored: Mapping[str, Any] = {
         **vars(learner.options),
@@ -148,7 +143,7 @@ def _check_agreement(configuration: Configuration, manifest: Manifest, learner: 
     if settings.seed and not settings.seed.exists():
         logger.warning("there is no %s; the model in %s needs no seed", settings.seed, topic)
     elif settings.seed and checksum(settings.seed) not in known:
-        _check_seed(settings.seed, _read_seed(configuration), learner, topic)
+        _check_seed(settings.seed, read(configuration), learner, topic)
 
 
 def _check_seed(path: Path, seed: Learner, learner: Learner, topic: str) -> None:
