@@ -60,8 +60,7 @@ class Classes:
         self.names = tuple(map(str, labels))
         self.aliases: dict[str, int] = dict(aliases)  # former names, as text
         self.array = _as_array(self.labels)
-        self._codes: dict[Label, int] = {}
-        self._codes |= self.aliases
+        self._codes: dict[Label, int] = dict(self.aliases.items())
         for code, label in enumerate(self.labels):
             self._codes |= {label: code, str(label): code}
 

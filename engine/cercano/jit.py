@@ -18,5 +18,5 @@ def kernel(function: Function) -> Function:
 
 def summing_kernel(function: Function) -> Function:
     """As `kernel`, for a loop over one row whose sum may be reordered, so that it becomes SIMD."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc"}}
-    return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
+    return cast(Function, compiled(function))

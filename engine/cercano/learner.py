@@ -93,7 +93,7 @@ class Learner:
         if not (self.options.learn and len(vectors)):
             tally.seen += len(vectors)
             return self._answer(vectors, imputed, explain)
-        ids = np.asarray(ids) if hasattr(ids, "iloc") else ids  # pandas would index by its labels
+        by_place: Any = getattr(ids, "array", ids)  # pandas would look up by its own labels
         parts, start, learnable = [], 0, ~imputed
         while start < len(vectors):
             span = self._scheme.watch(vectors[start:], learnable[start:])
@@ -101,7 +101,7 @@ class Learner:
             parts.append(self._answer(vectors[rows], imputed[rows], explain))
             if len(span.wanted):
                 wanted = start + span.wanted
-                names = None if ids is None else [ids[row] for row in wanted.tolist()]
+                names = None if ids is None else [by_place[row] for row in wanted.tolist()]
                 born = tally.seen + 1 + span.wanted
                 self._pending.append(Samples(vectors[wanted], born, read_ids(names, len(born))))
             start += span.rows
@@ -281,13 +281,14 @@ class Learner:
     def _vectors(self, X: Any) -> tuple[Vectors, Mask]:
         raw = _checked(X, self.columns, self.options)
         imputing = self.options.missing == "impute"
-        imputed = np.isnan(raw).any(axis=1) if imputing else np.zeros(len(raw), bool)
+        imputed = np.asarray(np.isnan(raw).any(axis=1)) if imputing else np.zeros(len(raw), bool)
         return self.space.transform(raw), imputed
 
     def _answer(self, vectors: Vectors, imputed: Mask, explain: bool) -> Result:
-        shares, codes, rejected, novel, *found = self._scheme.answer(vectors)
+        shares, codes, rejected, novel, distances, rows = self._scheme.answer(vectors)
         status = answers.statuses(shares, codes, rejected, novel, self._context.thresholds)
-        behind = answers.describe(self._knowledge.held, self._classes, *found) if explain else None
+        held = self._knowledge.held
+        behind = answers.describe(held, self._classes, distances, rows) if explain else None
         return Result(self.classes, shares, codes, status, imputed, behind)
 
     def _drop_pending(self, ids: set[str]) -> None:

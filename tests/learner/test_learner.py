@@ -203,11 +203,11 @@ def test_a_stuck_sensor_changes_next_to_nothing(turn, jitter):
     stream = clouds(4000, turn=turn)
     learner, probes = stream.learner(), stream.x[-500:]
     learner.process(stream.x)
-    before, admitted = learner.classify(probes).labels, learner.stats().admitted
-    stuck = stream.x[-1] + 1 + jitter * np.random.default_rng(0).normal(size=(200_000, 2))
-    learner.process(stuck)
+    before, spot = learner.classify(probes).labels, stream.x[-1] + 1
+    learner.process(spot + jitter * np.random.default_rng(0).normal(size=(1_000_000, 2)))
     assert np.mean(learner.classify(probes).labels == before) > 0.98
-    assert learner.stats().admitted - admitted < 500  # those that were waiting for a round
+    held = learner.space.restore(learner.prototypes().vectors)
+    assert np.sum(np.linalg.norm(held - spot, axis=1) < 0.02) <= 2
 
 
 def test_a_frozen_learner_learns_only_true_labels():

@@ -1,7 +1,7 @@
 """Noticing that true labels have begun to contradict what a class was taken to be."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,8 @@ class Record(NamedTuple):
         return cls(rates, labels, np.zeros(classes), np.zeros(classes, np.int64))
 
     def widened(self, new_classes: int) -> "Record":
-        return Record(*map(np.concatenate, zip(self, Record.blank(new_classes), strict=True)))
+        pairs: Any = zip(self, Record.blank(new_classes), strict=True)
+        return Record(*(np.concatenate(pair) for pair in pairs))
 
 
 @kernel

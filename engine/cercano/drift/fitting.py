@@ -1,11 +1,12 @@
-"""Finding the modes of labelled rows, and judging whether they can stand for the classes."""
+"""Finding the modes of labelled rows."""
 
 import math
 
 import numpy as np
 
 from cercano.arrays import Floats, Indices, Vectors
-from cercano.drift.modes import MOST_PER_CLASS, Modes, precision_of, squares_to_modes
+from cercano.drift.fidelity import fidelity
+from cercano.drift.modes import MOST_PER_CLASS, Modes, precision_of
 from cercano.search import nearest_others
 from cercano.search.cells import home_cells, k_means, spread_rows
 
@@ -15,15 +16,11 @@ _ROWS_FITTED_PER_CLASS = 20
 _RESTARTS, _ROUNDS = 6, 6
 _GLITCH = 10  # times as far from the middle of its class as most rows
 _LEAST_VARIANCE = 1e-6
-_FEATURES_COMPARED, _ROWS_COMPARED = 64, 128
+_ROWS_COMPARED = 128
 
 
 def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
-    """The modes of labelled rows, and their fidelity.
-
-    That is the share of the rows that they label right, each left out in turn, less a discount
-    for signs that the classes are not round clouds.
-    """
+    """The modes of labelled rows, and their fidelity."""
     rows = _sample_by_class(vectors, codes)
     counts = np.bincount(codes)
     vectors, codes = vectors[rows], codes[rows]
@@ -52,13 +49,7 @@ def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
     dimensions = np.array([_effective_width(offsets * np.sqrt(precision_of(variance)))])
     shares = np.array(counted) / sum(counted)
     modes = Modes(centres, spreads, shares, np.array(classes), variance, dimensions)
-    right = _labelled_right(modes, sizes, vectors, codes)
-    doubts = (
-        2 * max(0, kin[:, :1].sum() - right - 3) / len(codes),  # nearest neighbours do better
-        min(0.11, 2 * _correlation(offsets, len(clouds))),  # the clouds are stretched
-        min(0.11, 0.03 * dimensions[0] / len(codes)),  # few rows of many features always look round
-    )
-    return modes, float(right / (len(codes) + 3) - sum(doubts))  # + 3: few may be right by luck
+    return modes, fidelity(modes, vectors, codes, kin)
 
 
 def _sample_by_class(vectors: Vectors, codes: Indices) -> Indices:
@@ -112,22 +103,3 @@ def _information_cost(clouds: list[Vectors], rows: int, width: float) -> float:
     choosing = -sum(len(cloud) * math.log(len(cloud) / rows) for cloud in clouds)
     parameters = len(clouds) * (width + 1)
     return (rows * width * math.log(scatter + 1e-9) + parameters * math.log(rows)) / 2 + choosing
-
-
-def _labelled_right(modes: Modes, sizes: Indices, vectors: Vectors, codes: Indices) -> int:
-    squares = squares_to_modes(vectors, modes.centres, modes.precision())
-    own = np.where(modes.codes == codes[:, None], squares, np.inf).argmin(axis=1)
-    # Without the row itself, the centre of its mode would lie this much further off.
-    squares[np.arange(len(own)), own] *= (sizes[own] / np.maximum(1, sizes[own] - 1)) ** 2
-    costs = squares / modes.spreads + vectors.shape[1] * np.log(modes.spreads)
-    return int((modes.codes[(costs - 2 * np.log(modes.shares)).argmin(axis=1)] == codes).sum())
-
-
-def _correlation(offsets: Floats, clouds: int) -> float:
-    """The mean squared correlation of two features within the clouds, beyond that of chance."""
-    offsets = offsets[:, offsets.any(axis=0)][:, :_FEATURES_COMPARED]
-    if (width := offsets.shape[1]) < 2:
-        return 0.0
-    squares = np.corrcoef(offsets.T) ** 2
-    by_chance = 1 / max(1, len(offsets) - clouds)
-    return max(0.0, (squares.sum() - width) / (width * (width - 1)) - by_chance)

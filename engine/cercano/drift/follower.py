@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from cercano.arrays import Indices, Mask, Vectors
+from cercano.drift.fidelity import FAITHFUL
 from cercano.drift.fitting import fit_modes
 from cercano.drift.lookout import Lookout, watch
 from cercano.drift.modes import Modes, carried, largest_shift, squares_to_modes
@@ -15,7 +16,6 @@ from cercano.drift.tracker import Motion, follow
 from cercano.drift.trail import Trail
 from cercano.stored import alike, filled_like
 
-_FAITHFUL = 0.78  # modes that fit the true labels worse would lead the classes astray
 _SUSPICIOUS_LEAN = 0.28
 _QUIET_SAMPLES, _QUIET_SHIFT = 20_000, 0.4
 
@@ -43,7 +43,7 @@ class Follower:
 
     @property
     def is_faithful(self) -> bool:
-        return self.fidelity >= _FAITHFUL
+        return self.fidelity >= FAITHFUL
 
     @property
     def suspects_drift(self) -> bool:

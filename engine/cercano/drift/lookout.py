@@ -24,7 +24,8 @@ _LEAN_RATE = 0.01
 _BURST_RATE, _CHANCE_BURST = 0.05, 0.3
 _UNREST_RATE = 0.0005
 _CLASS_LEAN = 0.42  # of one class, under a steady mix; chance gives a deviation of 0.07
-_NET_LEAN = 0.56  # a class that leans alone may only have lost its share
+_NET_LEAN = 0.56  # a class that leans alone may only have traded strays with another
+_STARVED = 0.8
 _STEADY_MIX = 0.13  # the share of the stream that has lately changed class
 _STREAM_LEAN = 0.5  # of the whole stream, under any mix
 
@@ -109,9 +110,10 @@ def _shows_drift(lookout: Lookout, modes: Modes, total: float, by_class: Floats)
     class_lean = mix_change = 0.0
     for code in range(len(recent)):
         mix_change += abs(recent[code] - lifelong[code]) / 2
-        # A class with a sliver of the stream may hold nothing but strays.
+        # A class with a sliver of the stream, or a dwindling share, may hold mostly strays.
         weight = max(min(recent[code], lifelong[code]), 0.4 / len(recent))
-        class_lean = max(class_lean, leaning[code] / weight)
+        if recent[code] > _STARVED * lifelong[code]:
+            class_lean = max(class_lean, leaning[code] / weight)
     # A run of one class shows in a burst long before it shows in the shares.
     unrest = max(
         mix_change, bursts.max() - _CHANCE_BURST, lookout.gauges[0] * (1 - 8 * _UNREST_RATE)

@@ -61,7 +61,7 @@ def _due(modes: Modes, motion: Motion) -> tuple[int, int]:
             within = part * modes.spreads[other] + (1 - part) * modes.spreads[mode]
             gain = _gain(part * (1 - part) * gap / usual, within, part, dimensions)
             if gain < _GAIN_TO_STAY_APART * 4 * part * (1 - part) or part < _SLIVER:
-                return mode, other
+                return mode, int(other)
         if len(siblings) < MOST_PER_CLASS and motion.ages[mode] > 1 / AXIS_RATE:
             between = weighted_square(origin, motion.axes[mode], precision) / usual
             within = max(modes.spreads[mode] - between, 1e-3 * modes.spreads[mode])

@@ -48,7 +48,7 @@ def _remember(repeats: Repeats, slot: int, vector: Vectors) -> None:
 
 
 @summing_kernel
-def _square(one: Vectors, other: Vectors) -> float:
+def _square(one: Vectors, other: Vectors) -> np.float32:
     total = np.float32(0)
     for at in range(len(one)):
         total += (one[at] - other[at]) ** 2

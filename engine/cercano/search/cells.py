@@ -65,13 +65,13 @@ def _measure(query: Vectors, centres: Vectors, squares: Floats) -> None:
 
 
 @kernel
-def _least(squares: Floats) -> np.float32:
+def _least(squares: Floats) -> float:
     # Floats that are not negative sort as their bits do, and a minimum of integers becomes SIMD.
     bits = squares.view(np.int32)
     least = bits[0]
     for cell in range(len(bits)):
         least = min(least, bits[cell])
-    return np.int32(least).view(np.float32)
+    return float(np.int32(least).view(np.float32))
 
 
 @kernel

@@ -1,7 +1,7 @@
 """FAISS's inverted file, told by its caller into which cells to put and to look."""
 
 import os
-from typing import Self
+from typing import Any, Self
 
 import faiss
 import numpy as np
@@ -10,6 +10,7 @@ from cercano.arrays import Floats, Indices, Vectors
 
 # Under this many queries, waking threads costs more than it saves, and they spin afterwards.
 _THREADED_QUERIES = 1000
+_ROWS_IN_HASH_TABLE = faiss.DirectMap.Hashtable  # type: ignore[attr-defined]
 _THREAD_PER_QUERY = 3  # FAISS's parallel_mode; its 0 runs preassigned searches on one thread
 
 # OpenMP's threads do not survive a fork, and a child that waited for them would hang.
@@ -21,9 +22,9 @@ class InvertedLists:
     """Vectors under row numbers, in one list a cell. Adding or removing a row costs O(1)."""
 
     def __init__(self, width: int, cells: int) -> None:
-        self._faiss = faiss.IndexIVFFlat(faiss.IndexFlatL2(width), width, cells)
+        self._faiss: Any = faiss.IndexIVFFlat(faiss.IndexFlatL2(width), width, cells)
         self._faiss.is_trained = True
-        self._faiss.set_direct_map_type(faiss.DirectMap.Hashtable)
+        self._faiss.set_direct_map_type(_ROWS_IN_HASH_TABLE)
 
     def add(self, vectors: Vectors, rows: Indices, cells: Indices) -> None:
         vectors = np.ascontiguousarray(vectors, np.float32)
@@ -43,7 +44,8 @@ class InvertedLists:
         parameters.nprobe = cells.shape[1]
         threaded = len(queries) >= _THREADED_QUERIES
         self._faiss.parallel_mode = _THREAD_PER_QUERY if threaded else 0
-        asked, *pointers = map(faiss.swig_ptr, (queries, cells, unused, squares, rows))
+        arrays: list[Any] = [queries, cells, unused, squares, rows]
+        asked, *pointers = map(faiss.swig_ptr, arrays)
         self._faiss.search_preassigned_c(len(queries), asked, k, *pointers, False, parameters)
         return squares, rows
 

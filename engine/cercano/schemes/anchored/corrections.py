@@ -35,10 +35,10 @@ def overridden(knowledge: Knowledge, anchors: Prototypes, reach: float) -> Indic
 
 
 def claimed(knowledge: Knowledge, first_new_class: int) -> Indices:
-    """The self-labelled rows whose nearest anchor is of a class unknown when they were labelled."""
+    """The self-labelled rows near an anchor of a class that was unknown when they were labelled."""
     held, rows = knowledge.held, np.flatnonzero(~knowledge.held.anchor)
-    _, anchors = knowledge.nearest_among(held.anchor, held.vectors[rows], 1)
-    return rows[held.codes[anchors[:, 0]] >= first_new_class]
+    _, anchors = knowledge.nearest_among(held.anchor, held.vectors[rows], _ANCHORS_ASKED)
+    return rows[(held.codes[anchors] >= first_new_class).any(axis=1)]
 
 
 def outdated(held: Prototypes, code: int, since: int) -> Indices:

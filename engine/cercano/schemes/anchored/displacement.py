@@ -25,7 +25,7 @@ def displacements(held: Prototypes, follower: Follower) -> Floats:
         distances[code] = follower.carried_since(code, placed_at)
         if len(others) >= _FEWEST_OTHERS:
             middles = [np.median(held.vectors[some], axis=0) for some in (anchors, others)]
-            radius = np.linalg.norm(held.vectors[others].std(axis=0))
+            radius = float(np.linalg.norm(held.vectors[others].std(axis=0)))
             crept = np.linalg.norm(middles[1] - middles[0]) / max(radius, follower.modes.radius)
             distances[code] = max(distances[code], crept)
     return distances

@@ -38,10 +38,14 @@ _SAMPLES_PER_TUNING = 6  # for each prototype
 class Anchored(Scheme):
     """Answers by the stochastic rule, watches or follows drift each step, and learns each round."""
 
+    _repeats: Repeats
+    _record: Record
+    _arrivals: Floats
+
     def start(self) -> None:
         knowledge = self.context.knowledge
         self._follower = Follower.fit(knowledge.held.vectors, knowledge.held.codes)
-        self._condense(knowledge.held.anchor, int(ANCHOR_SHARE * self.context.capacity))
+        self._condense(np.arange(len(knowledge)), int(ANCHOR_SHARE * self.context.capacity))
         self._pace, self._reach = Pace(), math.inf
         self._recent = Recent(knowledge.held.unlabelled().emptied())
         self._start_counts()
@@ -88,7 +92,7 @@ class Anchored(Scheme):
         knowledge.add(anchors)
         if new_classes:
             knowledge.remove(claimed(knowledge, knowledge.class_count - new_classes))
-        for code in changed:
+        for code in changed.tolist():
             knowledge.remove(outdated(knowledge.held, code, self._record.since[code]))
         self._hold_capacity()
         if self._follower.is_outdated(codes, changed=bool(len(changed))):
@@ -104,7 +108,9 @@ class Anchored(Scheme):
 
     def drop_samples(self, ids: set[str]) -> None:
         recent = self._recent.samples()
-        self._recent = Recent(recent[~recent.having(ids)])
+        if (dropped := recent.having(ids)).any():
+            self._recent = Recent(recent[~dropped])
+            self._repeats = Repeats.none(recent.vectors.shape[1])
 
     def start_over(self) -> None:
         self._start_counts()
@@ -198,7 +204,7 @@ class Anchored(Scheme):
             oldest_first = pool[np.argsort(knowledge.held.born[pool], kind="stable")]
             self._drop(oldest_first[: max(0, len(pool) + len(new) - room)])
         else:
-            self._condense(np.isin(np.arange(len(knowledge)), pool), room - len(new))
+            self._condense(pool, room - len(new))
             context.tally.movement += len(new) / len(knowledge)
         trust = MOVING if moving else AT_REST
         distances = Round(context, self._follower.modes, self._arrivals, trust).learn(new)
@@ -230,19 +236,19 @@ class Anchored(Scheme):
         knowledge, capacity = self.context.knowledge, self.context.capacity
         if knowledge.held.anchor.sum() > ANCHOR_SHARE * capacity:
             most = max(int(_TRIMMED_TO * ANCHOR_SHARE * capacity), knowledge.class_count)
-            self._condense(knowledge.held.anchor, most)
+            self._condense(np.flatnonzero(knowledge.held.anchor), most)
         if len(knowledge) > capacity:
             room = capacity - knowledge.held.anchor.sum()
-            self._condense(~knowledge.held.anchor, int(_TRIMMED_TO * room))
+            self._condense(np.flatnonzero(~knowledge.held.anchor), int(_TRIMMED_TO * room))
 
     def _self_labelled(self) -> Indices:
         """The rows that learning may drop: not anchors, nor of a frozen class."""
         held = self.context.knowledge.held
         return np.flatnonzero(~held.anchor & self.context.learning[held.codes])
 
-    def _condense(self, among: Mask, total: int) -> None:
+    def _condense(self, rows: Indices, total: int) -> None:
         held, epsilon = self.context.knowledge.held, 0.01 * self._follower.radius
-        self._drop(surplus(held, np.flatnonzero(among), total, epsilon))
+        self._drop(surplus(held, rows, total, epsilon))
 
     def _drop(self, rows: Indices) -> None:
         self.context.knowledge.remove(rows)
