@@ -16,7 +16,7 @@ from cercano_connectors.log import Place
 from tests.service.rig import Process
 
 RECORDS = 400_000
-QUIX_RECORDS = 10_000
+QUIX_RECORDS = 40_000
 
 
 class Pace(NamedTuple):
@@ -33,6 +33,8 @@ class Pace(NamedTuple):
 def measure(rig, labels):
     """The pace at which the rig's running instances write an answer for each label."""
     places = [Place(f"{rig.name}.labels", each) for each in range(rig.partitions)]
+
+    time.sleep(0.5)  # a new topic's partitions take a moment to get their leaders
 
     def reach(count):
         while (written := sum(end for _, end in rig.log.bounds(places).values())) < count:

@@ -51,11 +51,18 @@ class Chaos:
     def flow(self, seconds=0.0, until=lambda: True):
         began = time.monotonic()
         while (elapsed := time.monotonic() - began) < seconds or not until():
-            assert elapsed < 120, "\n".join(rig.logs() for rig in self.rigs)
+            assert elapsed < 120, self._post_mortem()
             due = time.monotonic() + 0.1
             self.feed(self.rate // 10)
             self._listen()
             time.sleep(max(0, due - time.monotonic()))
+
+    def _post_mortem(self):
+        for instance in (each for rig in self.rigs for each in rig.instances):
+            instance.signal(signal.SIGABRT)  # which has it print where each thread stands
+            instance.popen.wait()
+        logs = [each.text[-9000:] for rig in self.rigs for each in rig.instances]
+        return "\n".join([*logs, (self.broker.folder / "output").read_text()[-3000:]])
 
     def _listen(self):
         for rig, answered in self._answered.items():

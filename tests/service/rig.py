@@ -18,7 +18,7 @@ from cercano_connectors.service.topics import await_topic
 from tests.broker import wait_for
 from tests.service.world import as_value, read_topic
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONFAULTHANDLER": "1"}
 
 
 class Process:

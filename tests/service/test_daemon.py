@@ -188,9 +188,13 @@ def test_a_registry_that_is_down_pauses_the_stream(monkeypatch):
     assert (answers, len(world.read("labels")), world.causes()) == ([], 2, [])
 
 
-def test_a_reader_that_falls_silent_is_replaced(monkeypatch):
+@pytest.mark.parametrize("silent", ["reader", "member"])
+def test_a_client_that_falls_silent_is_replaced(monkeypatch, silent):
     world = started()
-    monkeypatch.setattr(world.leader.role.term.reader, "poll", lambda *_: [])
+    if silent == "reader":
+        monkeypatch.setattr(world.leader.role.term.reader, "poll", lambda *_: [])
+    else:
+        monkeypatch.setattr(world.leader._member, "poll", lambda: None)
     world.write("in", [GOOD])
     for _ in range(30):
         world.clock.sleep(2)

@@ -8,6 +8,7 @@ from cercano_connectors.log.records import Parcel, Place, Run
 
 DEADLINE = 10.0  # seconds that a call waits for the broker
 GROUP_TIMEOUT = 10.0  # seconds of silence after which a member is evicted
+POLL_TIMEOUT = 60.0  # seconds for which a member that does not poll can hold up a rebalance
 TRANSACTION_TIMEOUT = 10.0  # seconds for which a crashed instance can block readers
 POLL_RECORDS = 10_000
 MAX_BATCH_BYTES = 1_000_000  # under every broker's default limit

@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 MAX_BATCH = 20_000  # records
 _MAX_PAUSE = 3.0  # seconds between attempts
 _FAILURES_A_MEMBER = 5
+_REBALANCE_PATIENCE = 25.0  # seconds, after which we join anew rather than wait in silence
 
 
 class _TermOver(Exception):
@@ -32,6 +33,7 @@ class Daemon:
         self._generation: Generation | None = None
         self._clients = ExitStack()
         self._spare = spare
+        self._seated = 0.0  # when the member last had a generation
         self._failures = 0
         self._batch = MAX_BATCH
 
@@ -70,15 +72,21 @@ class Daemon:
         self._leave()
 
     def _poll(self) -> Generation | None:
-        topics = self.instance.topics
-        self._member = self._member or self.instance.log.join(
-            topics.name, [topics.input, topics.feedback.topic]
-        )
+        topics, now = self.instance.topics, self.instance.clock.now
+        if self._member is None:
+            self._member = self.instance.log.join(
+                topics.name, [topics.input, topics.feedback.topic]
+            )
+            self._seated = now()
         try:
-            return self._member.poll()
+            if generation := self._member.poll():
+                self._seated = now()
+            elif now() - self._seated > _REBALANCE_PATIENCE:
+                raise LogError(f"the group {topics.name} has given us no place for some time")
         except LogError:
             self._leave()
             raise
+        return generation
 
     def _tick(self) -> None:
         if self._stopping.is_set() or self._poll() != self._generation:

@@ -9,7 +9,13 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from cercano_connectors.log.confluent.client import translated
-from cercano_connectors.log.interface import DEADLINE, GROUP_TIMEOUT, POLL_RECORDS, Generation
+from cercano_connectors.log.interface import (
+    DEADLINE,
+    GROUP_TIMEOUT,
+    POLL_RECORDS,
+    POLL_TIMEOUT,
+    Generation,
+)
 from cercano_connectors.log.records import Place, Run
 
 _CONFIG = {
@@ -146,6 +152,7 @@ class ConfluentMember:
             "group.id": group,
             "partition.assignment.strategy": "cooperative-sticky",
             "session.timeout.ms": int(GROUP_TIMEOUT * 1000),
+            "max.poll.interval.ms": int(POLL_TIMEOUT * 1000),
             "heartbeat.interval.ms": 1000,
             "topic.metadata.refresh.interval.ms": 30_000,
             "retry.backoff.ms": 100,

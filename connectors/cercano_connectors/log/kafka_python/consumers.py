@@ -8,7 +8,7 @@ from kafka import KafkaConsumer, TopicPartition, errors
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.coordinator.base import MemberState
 
-from cercano_connectors.log.interface import GROUP_TIMEOUT, POLL_RECORDS, Generation
+from cercano_connectors.log.interface import GROUP_TIMEOUT, POLL_RECORDS, POLL_TIMEOUT, Generation
 from cercano_connectors.log.kafka_python.batches import PartitionRecords
 from cercano_connectors.log.kafka_python.client import DEADLINE_MS, translated
 from cercano_connectors.log.records import Place, Run
@@ -84,13 +84,16 @@ class KafkaPythonMember:
                 group_id=group,
                 partition_assignment_strategy=[CooperativeStickyAssignor],
                 session_timeout_ms=int(GROUP_TIMEOUT * 1000),
+                max_poll_interval_ms=int(POLL_TIMEOUT * 1000),
                 heartbeat_interval_ms=1000,
                 metadata_max_age_ms=30_000,
                 retry_backoff_ms=100,
             )
             self._consumer.subscribe(list(topics))
-            # Else the first generation would share out no partitions, knowing of none.
-            self._consumer.partitions_for_topic(topics[0])
+        # Else the first generation would share out no partitions, knowing of none.
+        with suppress(errors.KafkaError):
+            manager = self._consumer._manager
+            manager.run(manager.wait_for, manager.cluster.request_update(), DEADLINE_MS)
 
     def poll(self) -> Generation | None:
         with translated("take part in the group"):
