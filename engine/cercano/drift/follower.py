@@ -80,7 +80,7 @@ class Follower:
 
     def sees_drift(self, vectors: Vectors) -> bool:
         assert isinstance(self.keeper, Lookout)
-        return watch(self.keeper, self.modes, vectors)
+        return watch(self.keeper, self.modes, self.fidelity, vectors)
 
     def set_off(self, since: int) -> None:
         """Start to follow, from the place `since` in the stream."""

@@ -25,8 +25,9 @@ _BURST_RATE, _CHANCE_BURST = 0.05, 0.3
 _UNREST_RATE = 0.0005
 _CLASS_LEAN = 0.42  # of one class, under a steady mix; chance gives a deviation of 0.07
 _NET_LEAN = 0.56  # a class that leans alone may only have traded strays with another
-_STARVED = 0.8
-_STEADY_MIX = 0.13  # the share of the stream that has lately changed class
+_STARVED = 0.6  # of its lifelong share, or more where strays are many
+_LEAN_PER_STRAY, _MOST_STRAYS = 20.0, 3.0
+_STEADY_MIX = 0.2  # the share of the stream that has lately changed class
 _STREAM_LEAN = 0.5  # of the whole stream, under any mix
 
 
@@ -53,12 +54,14 @@ class Lookout(NamedTuple):
 
 
 @kernel
-def watch(lookout: Lookout, modes: Modes, vectors: Vectors) -> bool:
+def watch(lookout: Lookout, modes: Modes, fidelity: float, vectors: Vectors) -> bool:
     """Take in rows until they show drift. Returns whether they did."""
     precision, width = precision_of(modes.variance), vectors.shape[1]
     size_costs = width * np.log(modes.spreads)
     by_class = np.empty((4, modes.codes.max() + 1))
     share_rate, total = _LEAN_RATE / by_class.shape[1], lookout.counts.sum()
+    # The lean that a change of mix can fake: the worse the modes, the more strays they hold.
+    strays = min(_MOST_STRAYS, _LEAN_PER_STRAY * max(0.0, 0.93 - fidelity))
     for row in range(len(vectors)):
         nearest, least, square = 0, math.inf, math.inf
         for mode in range(len(size_costs)):
@@ -75,7 +78,7 @@ def watch(lookout: Lookout, modes: Modes, vectors: Vectors) -> bool:
             lookout.bursts[mode] += burst_rate * ((mode == nearest) - lookout.bursts[mode])
         clip = min(1.0, math.sqrt(usual_square(width) / square))
         _lean(lookout, nearest, vectors[row], modes.centres[nearest], precision, clip)
-        if total % 8 == 0 and _shows_drift(lookout, modes, total, by_class):
+        if total % 8 == 0 and _shows_drift(lookout, modes, strays, total, by_class):
             return True
     return False
 
@@ -98,7 +101,9 @@ def _lean(
 
 
 @kernel
-def _shows_drift(lookout: Lookout, modes: Modes, total: float, by_class: Floats) -> bool:
+def _shows_drift(
+    lookout: Lookout, modes: Modes, strays: float, total: float, by_class: Floats
+) -> bool:
     recent, lifelong, leaning, bursts = by_class[0], by_class[1], by_class[2], by_class[3]
     by_class.fill(0)
     for mode, code in enumerate(modes.codes):
@@ -112,7 +117,7 @@ def _shows_drift(lookout: Lookout, modes: Modes, total: float, by_class: Floats)
         mix_change += abs(recent[code] - lifelong[code]) / 2
         # A class with a sliver of the stream, or a dwindling share, may hold mostly strays.
         weight = max(min(recent[code], lifelong[code]), 0.4 / len(recent))
-        if recent[code] > _STARVED * lifelong[code]:
+        if recent[code] > (_STARVED + 0.1 * strays) * lifelong[code]:
             class_lean = max(class_lean, leaning[code] / weight)
     # A run of one class shows in a burst long before it shows in the shares.
     unrest = max(
@@ -120,5 +125,5 @@ def _shows_drift(lookout: Lookout, modes: Modes, total: float, by_class: Floats)
     )
     lookout.gauges[0], lookout.gauges[1] = unrest, class_lean
     stream_lean = leaning.sum()
-    clear = class_lean > _CLASS_LEAN and class_lean + stream_lean - unrest > _NET_LEAN
+    clear = class_lean > _CLASS_LEAN and class_lean + stream_lean - strays * unrest > _NET_LEAN
     return (clear and unrest < _STEADY_MIX) or stream_lean > _STREAM_LEAN

@@ -32,7 +32,7 @@ class Trust(NamedTuple):
     sweeps: int
 
 
-AT_REST = Trust(neighbours=0.9, modes=0.4, sweeps=8)
+AT_REST = Trust(neighbours=0.9, modes=0.3, sweeps=8)
 # Carried anchors keep the shape that their class once had; the modes know its shape today.
 MOVING = Trust(neighbours=0.5, modes=0.6, sweeps=2)
 
