@@ -79,11 +79,11 @@ def kafka_python_loop(bootstrap, source, sink, seed):
 
 def quix_with_river(bootstrap, source, sink, seed):
     from quixstreams import Application
-    from river.neighbors import KNNClassifier
+    from river.neighbors import SWINN, KNNClassifier
 
     rows, labels, mean, spread = read_seed(seed)
-    model = KNNClassifier(n_neighbors=K)  # its default engine: the last 1,000 rows, approximately
-    for row, label in zip(((rows - mean) / spread)[-1000:].tolist(), labels[-1000:], strict=True):
+    model = KNNClassifier(n_neighbors=K, engine=SWINN(maxlen=len(rows)))  # its default engine
+    for row, label in zip(((rows - mean) / spread).tolist(), labels, strict=True):
         model.learn_one(dict(enumerate(row)), str(label))
 
     def answer(sample):

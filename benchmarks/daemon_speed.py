@@ -16,7 +16,7 @@ from cercano_connectors.log import Place
 from tests.service.rig import Process
 
 RECORDS = 400_000
-QUIX_RECORDS = 40_000
+QUIX_RECORDS = 30_000
 
 
 class Pace(NamedTuple):
@@ -33,8 +33,6 @@ class Pace(NamedTuple):
 def measure(rig, labels):
     """The pace at which the rig's running instances write an answer for each label."""
     places = [Place(f"{rig.name}.labels", each) for each in range(rig.partitions)]
-
-    time.sleep(0.5)  # a new topic's partitions take a moment to get their leaders
 
     def reach(count):
         while (written := sum(end for _, end in rig.log.bounds(places).values())) < count:
@@ -96,7 +94,8 @@ def main(data):
             python=python,
         )
         print(f"Quix Streams with River\n             {theirs}")
-        print(", ".join(f"  ratio on {each} {ours[each].rate / theirs.rate:.0f}" for each in ours))
+        for client, pace in ours.items():
+            print(f"  ratio on {client} {pace.rate / theirs.rate:.0f}")
 
 
 if __name__ == "__main__":

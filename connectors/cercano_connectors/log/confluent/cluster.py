@@ -109,16 +109,20 @@ class ConfluentLog:
         return None
 
     def _offsets(self, places: Collection[Place], which: Any) -> dict[Place, int]:
+        asked, deadline = {TopicPartition(*at): which for at in places}, time.monotonic() + 3
+        isolation = IsolationLevel.READ_UNCOMMITTED
         with self._asking("list offsets") as admin:
-            found = admin.list_offsets(
-                {TopicPartition(*place): which for place in places},
-                isolation_level=IsolationLevel.READ_UNCOMMITTED,
-                request_timeout=DEADLINE,
-            )
-            return {
-                Place(at.topic, at.partition): got.result(_LONGEST).offset
-                for at, got in found.items()
-            }
+            while True:
+                found = admin.list_offsets(
+                    asked, isolation_level=isolation, request_timeout=DEADLINE
+                )
+                errors = filter(None, (future.exception(_LONGEST) for future in found.values()))
+                codes = {error.args[0].code() for error in errors}
+                # The partitions of a new topic take a moment to get their leaders.
+                if codes != {KafkaError.NOT_LEADER_FOR_PARTITION} or time.monotonic() > deadline:
+                    break
+                time.sleep(0.05)
+            return {Place(at.topic, at.partition): got.result().offset for at, got in found.items()}
 
     def write(self, parcel: Parcel) -> int:
         self._producer = self._producer or Producer(client_config(self._connection))
