@@ -18,12 +18,12 @@ def free_port():
         return server.getsockname()[1]
 
 
-def wait_for(condition, seconds=60, what="the condition"):
+def wait_for(condition, seconds=60, what="the condition", pause=0.05):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"{what} was not met in {seconds} s"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

@@ -1,6 +1,7 @@
 """What the daemon assumes of a log, held against both clients on a real broker and in memory."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Timer
 
@@ -166,11 +167,21 @@ def test_a_group_shares_places_and_fences_old_generations(log, place, name, kept
 
     second = kept(log.join(name, [name]))
 
-    def shares():
-        polled = [second.poll(), first.poll()]
-        return all(each and len(each.places) == 1 for each in polled) and polled
+    shares = {}
 
-    assert {place for each in wait_for(shares) for place in each.places} == alone.places
+    def take_part(member):
+        """In a thread each, as a rebalance needs all members to be polling."""
+        generation = member.poll()
+        shares[member] = generation.places if generation else ()
+        return list(map(len, shares.values())) == [1, 1]
+
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(
+                lambda member: wait_for(lambda: take_part(member), pause=0.001), [first, second]
+            )
+        )
+    assert {*shares[first], *shares[second]} == alone.places
     transactor.begin()
     with pytest.raises(LogError):
         transactor.send_offsets({place: 9}, alone)

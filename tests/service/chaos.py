@@ -136,9 +136,12 @@ class Chaos:
         time.sleep(self._random.uniform(0, 0.2))
 
     def _await_broker(self):
+        for rig in self.rigs:
+            rig.log.close()  # its clients know the old broker; it makes new ones as needed
+
         def answers():
             try:
-                return self.rigs[0].log.bounds([Place(self.rigs[0].input, 0)])
+                return [rig.log.bounds([Place(rig.input, 0)]) for rig in self.rigs]
             except LogError:
                 return None
 
