@@ -6,7 +6,8 @@ Each row is scored by the label that it got before it was learned. docs/learning
 """
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -139,14 +140,12 @@ def main(folder: str, *chosen: str) -> None:
         if title in chosen or not chosen:
             table = pd.DataFrame(map(scores, trials)).groupby("set", sort=False).mean()
             show(title, table.assign(gain=table["learner"] - table["frozen"]))
-    studies: dict[str, Callable[[Split], dict[str, float]]] = {
-        "statuses": statuses,
-        "reviews": reviews,
-    }
-    for title, study in studies.items():
+    for title, study in (("statuses", statuses), ("reviews", reviews)):
         if title in chosen or not chosen:
-            rows = [study(few_labels(Path(folder), name, 10)) for name in TABLES]
-            show(title, 100 * pd.DataFrame(rows, TABLES))
+            sets = families(Path(folder))
+            trials = chain(sets["steady"], sets["embeddings"] if study is reviews else ())
+            rows = ({"set": trial.name} | study(trial.split) for trial in trials)
+            show(title, 100 * pd.DataFrame(rows).groupby("set", sort=False).mean())
 
 
 if __name__ == "__main__":

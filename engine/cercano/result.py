@@ -56,11 +56,11 @@ class Result:
 
     @property
     def doubt(self) -> Floats:
-        """From 0 to 1, how much a true label for the sample would be worth."""
+        """From 0 to 1, how close the second likeliest class comes to the first."""
         if len(self.classes) < 2:
-            return (self.status_codes == NOVEL).astype(np.float32)
+            return np.zeros(len(self), np.float32)
         second, first = np.partition(self.probabilities, -2, axis=1)[:, -2:].T
-        return np.where(self.status_codes == NOVEL, 1, 1 - (first - second))
+        return 1 - (first - second)
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def test_a_long_steady_stream_does_no_harm(name):
     assert gain(table(name).resampled(100_000), start=85_000) > -0.02
 
 
-@pytest.mark.parametrize("name", ["satimage", "twonorm"])
+@pytest.mark.parametrize("name", ["satimage", "twonorm", "wisconsin"])
 def test_an_uneven_mix_does_no_harm(name):
     stream = table(name)
     rare = stream.resampled(30_000, np.where(stream.y == stream.y[0], 1, 0.01))
@@ -123,6 +123,15 @@ def test_classes_that_trade_names_are_learned_again(turn):
     stream.y[10_000:] = (stream.y[10_000:] + 1) % 3
     labels = stream.taught(stream.learner())
     assert accuracy_score(stream.y[17_000:], labels[17_000:]) > 0.9
+
+
+def test_overlapping_classes_that_trade_names_are_learned_again():
+    stream = table("satimage").resampled(40_000)
+    names, codes = np.unique(stream.y, return_inverse=True)
+    stream.y[20_000:] = names[(codes[20_000:] + 1) % 6]
+    learner = stream.learner()
+    assert accuracy_score(stream.y[30_000:], stream.taught(learner)[30_000:]) > 0.75
+    assert learner.stats().drift_events <= 3
 
 
 def test_most_answers_are_confident_and_those_err_half_as_often():

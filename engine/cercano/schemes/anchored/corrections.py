@@ -5,7 +5,6 @@ import numpy as np
 from cercano.arrays import Indices
 from cercano.knowledge import Knowledge
 from cercano.prototypes import Prototypes
-from cercano.rules.vote import fading_weights, vote
 from cercano.search import nearest
 
 _NEIGHBOURS, _ANCHORS_ASKED = 7, 3
@@ -13,17 +12,19 @@ _LATEST = 20  # anchors a class
 
 
 def old_verdicts(knowledge: Knowledge, anchors: Prototypes) -> Indices:
-    """The class that the older anchors give to each new one, or -1 if there are none.
+    """The class on which the nearest older anchors agree for each new one, or -1.
 
     The latest anchors have no say: after a change they would hide how wrong the others are.
     """
     held = knowledge.held
     births = np.sort(held.born[held.anchor])
-    if not len(births):
+    latest = min(_LATEST * knowledge.class_count, len(births) // 2)
+    older = held.anchor & (held.born <= births[: len(births) - latest].max(initial=0))
+    if older.sum() < _ANCHORS_ASKED * knowledge.class_count:  # too few to speak for the classes
         return np.full(len(anchors), -1)
-    older = held.anchor & (held.born <= births[-_LATEST * knowledge.class_count :][0])
-    distances, rows = knowledge.nearest_among(older, anchors.vectors, _ANCHORS_ASKED)
-    return vote(fading_weights(distances), rows, held.memberships).argmax(axis=1)
+    _, rows = knowledge.nearest_among(older, anchors.vectors, _ANCHORS_ASKED)
+    codes = held.memberships[rows].argmax(axis=2)
+    return np.where((codes == codes[:, :1]).all(axis=1), codes[:, 0], -1)
 
 
 def overridden(knowledge: Knowledge, anchors: Prototypes, reach: float) -> Indices:

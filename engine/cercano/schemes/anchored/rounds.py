@@ -20,7 +20,7 @@ _LINK_EPSILON, _LINK_FADE = 1.0, 2.0  # flatter than an answer's weights: links 
 _ANCHORS_ASKED = 3
 _SCARCE = 100  # anchors a class
 _MOST_OVERGROWTH, _SLACK = 1.5, 5
-_EVEN_ENOUGH = 0.4
+_EVEN_ENOUGH, _FLOOD = 0.4, 0.7
 _ARRIVALS_KEPT = 0.9  # from one round to the next
 
 
@@ -93,12 +93,16 @@ class Round:
         return by_anchors + np.float32(self.trust.modes * scarcity) * (by_modes - by_anchors)
 
     def _within_quota(self, codes: Indices, shares: Floats) -> Mask:
+        """None are while one class floods the stream: it would crowd out the others' anchors."""
+        arrived = self.arrivals / shares
+        if self.trust is not MOVING and len(shares) > 1 and arrived.max() > _FLOOD * arrived.sum():
+            return np.zeros(len(codes), bool)
         growth = np.bincount(codes, minlength=len(shares)) / shares
         quotas = _MOST_OVERGROWTH * _lower_median(growth) * shares + _SLACK
         return ranks_within(codes) < quotas[codes]
 
     def _trust_in_neighbours(self, shares: Floats) -> float:
-        """Less when one class floods the stream, since its strays then surround the others."""
+        """Less when the mix is uneven, since strays of common classes then surround the rare."""
         growth = (self.arrivals + 3) / shares
         evenness = _lower_median(growth) / growth.max()
         return self.trust.neighbours * min(1.0, evenness / _EVEN_ENOUGH)

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import convert
 
 from cercano.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
-from cercano.drift.contradiction import Record, contradicted
+from cercano.drift.contradiction import Record
 from cercano.drift.follower import Follower
 from cercano.drift.repeats import Repeats, unrepeated
 from cercano.prototypes import Prototypes, Samples
@@ -85,22 +85,22 @@ class Anchored(Scheme):
         if new_classes := knowledge.class_count - len(self._arrivals):
             self._record = self._record.widened(new_classes)
             self._arrivals = np.pad(self._arrivals, (0, new_classes))
-        verdicts, codes = old_verdicts(knowledge, anchors), anchors.codes
-        changed = np.flatnonzero(contradicted(self._record, verdicts, codes, anchors.born))
+        codes = anchors.codes
+        changes = self._record.changes(old_verdicts(knowledge, anchors), codes, anchors.born)
         if len(knowledge):
             knowledge.remove(overridden(knowledge, anchors, self._reach))
         knowledge.add(anchors)
         if new_classes:
             knowledge.remove(claimed(knowledge, knowledge.class_count - new_classes))
-        for code in changed.tolist():
-            knowledge.remove(outdated(knowledge.held, code, self._record.since[code]))
+        for code, since in changes.items():
+            knowledge.remove(outdated(knowledge.held, code, since))
         self._hold_capacity()
-        if self._follower.is_outdated(codes, changed=bool(len(changed))):
+        if self._follower.is_outdated(codes, changed=bool(changes)):
             self._refit()
-        if len(changed) or new_classes:
+        if changes or new_classes:
             self._pace.calm_since = tally.seen
-        tally.drift_events += len(changed)
-        tally.movement += len(changed) + 0.05 * int((expected.argmax(axis=1) != codes).sum())
+        tally.drift_events += bool(changes)
+        tally.movement += bool(changes) + 0.05 * int((expected.argmax(axis=1) != codes).sum())
 
     def brought_forward(self, samples: Samples, codes: Indices | None = None) -> Vectors:
         codes = np.full(len(samples), -1) if codes is None else codes
