@@ -1,6 +1,7 @@
 """`cercano run`: the daemon."""
 
 import logging
+import os
 
 import typer
 
@@ -17,6 +18,8 @@ def run(*, configuration: Configuration) -> None:
     """
     settings = configuration.validated().settings
 
+    # FAISS's threads would spin between searches, on the core that the Kafka client needs.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     from cercano_connectors.service.process import run_daemon
 
     start_logging(settings)
