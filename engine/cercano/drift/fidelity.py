@@ -5,10 +5,10 @@ import numpy as np
 from cercano.arrays import Floats, Indices, Mask, Vectors
 from cercano.drift.modes import Modes, squares_to_modes
 
-FAITHFUL = 0.78  # modes of less fidelity would lead the classes astray
+FAITHFUL = 0.76  # modes of less fidelity would lead the classes astray
 _DEEP, _MOST_WRONG = 8.0, 0.1
 _LUCK = 4  # rows that a small seed may have right, or wrong, by chance
-_MOST_DOUBT = 0.11
+_MOST_DOUBT = 0.13
 _FEATURES_COMPARED = 64
 
 
@@ -30,10 +30,10 @@ def fidelity(modes: Modes, vectors: Vectors, codes: Indices, kin: Mask) -> float
     # A few rows deep inside another class tell of wrong labels, not of poor modes.
     deep = ~kin.any(axis=1) & (misses > _DEEP * max(1, width / 4))
     right, judged = (misses == 0).sum(), len(codes) - min(deep.sum(), _MOST_WRONG * len(codes))
-    offsets = (vectors - modes.centres[homes])[~deep]
+    offsets = (vectors - modes.centres[homes])[misses == 0]
     doubts = (
         2 * max(0, kin[:, :1].sum() - right - _LUCK) / len(codes),  # neighbours do better
-        min(_MOST_DOUBT, 2 * _correlation(offsets, len(modes.codes))),  # the clouds are stretched
+        min(_MOST_DOUBT, 3 * _correlation(offsets, len(modes.codes))),  # the clouds are stretched
         min(_MOST_DOUBT, 0.03 * modes.dimensions[0] / len(codes)),  # few rows always look round
     )
     return float(right / (judged + _LUCK) - sum(doubts))
@@ -45,5 +45,6 @@ def _correlation(offsets: Floats, clouds: int) -> float:
     if (width := offsets.shape[1]) < 2:
         return 0.0
     squares = np.corrcoef(offsets.T) ** 2
-    by_chance = 1 / max(1, len(offsets) - clouds)
-    return max(0.0, (squares.sum() - width) / (width * (width - 1)) - by_chance)
+    pairs = width * (width - 1) / 2
+    by_chance = (1 + 3 * np.sqrt(2 / pairs)) / max(1, len(offsets) - clouds)  # three deviations up
+    return max(0.0, (squares.sum() - width) / (2 * pairs) - by_chance)

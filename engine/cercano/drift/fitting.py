@@ -101,5 +101,5 @@ def _effective_width(vectors: Floats) -> float:
 def _information_cost(clouds: list[Vectors], rows: int, width: float) -> float:
     scatter = sum(float(np.square(cloud - cloud.mean(axis=0)).sum()) for cloud in clouds)
     choosing = -sum(len(cloud) * math.log(len(cloud) / rows) for cloud in clouds)
-    parameters = len(clouds) * (width + 1)
+    parameters = len(clouds) * (width + 2)  # a centre, a share, and the luck of the best cut
     return (rows * width * math.log(scatter + 1e-9) + parameters * math.log(rows)) / 2 + choosing

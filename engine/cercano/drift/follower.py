@@ -59,9 +59,7 @@ class Follower:
         if not set(taught.tolist()) <= set(self.modes.codes.tolist()):
             return True
         # Drift that is about to be declared contradicts labels too. A refit would lose its trace.
-        return (
-            changed if self.moving else (changed or self.unfitted < 0) and not self.suspects_drift
-        )
+        return (changed or self.unfitted < 0) and not self.suspects_drift
 
     def refit(self, vectors: Vectors, codes: Indices) -> None:
         """Take new modes, each with the past of the old one nearest to it."""

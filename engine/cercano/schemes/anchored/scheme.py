@@ -24,7 +24,7 @@ from cercano.search import without_own
 from cercano.search.cells import spread_rows
 from cercano.stored import alike, filled_like
 
-NEIGHBOURS = 7
+_SPARSE = 20  # prototypes a class
 _FENCE = 3  # interquartile ranges above the upper quartile of neighbour distances: novel
 _FENCE_ROWS = 50
 _FEWEST_NEWCOMERS, _MOST_NEWCOMERS = 64, 1000  # a round
@@ -56,8 +56,12 @@ class Anchored(Scheme):
 
     def answer(self, vectors: Vectors) -> Votes:
         knowledge = self.context.knowledge
-        distances, rows = knowledge.index.search(vectors, self.context.options.k or NEIGHBOURS)
-        shares = vote(fading_weights(distances), rows, knowledge.held.memberships)
+        if len(knowledge) < _SPARSE * knowledge.class_count:
+            k, fade = 3, 0.0  # further neighbours would only favour the tightest class
+        else:
+            k, fade = 7, 3.0
+        distances, rows = knowledge.index.search(vectors, self.context.options.k or k)
+        shares = vote(fading_weights(distances, fade=fade), rows, knowledge.held.memberships)
         novel = distances[:, 0] > self._reach
         return Votes(shares, shares.argmax(axis=1), novel, novel, distances, rows)
 
@@ -229,8 +233,7 @@ class Anchored(Scheme):
 
     def _refit(self) -> None:
         held = self.context.knowledge.held
-        trusted = held if self._follower.moving else held[held.anchor]
-        self._follower.refit(trusted.vectors, trusted.codes)
+        self._follower.refit(held.vectors[held.anchor], held.codes[held.anchor])
 
     def _hold_capacity(self) -> None:
         knowledge, capacity = self.context.knowledge, self.context.capacity
