@@ -41,6 +41,10 @@ def clustered_vectors():
     return (meanings @ rng.normal(size=(24, 384))).astype(np.float32), queues
 
 
+def test_the_library_page():
+    assert run_page("../library.md")["learner"].classes.tolist() == ["fine", "worn", "runaway"]
+
+
 def test_drifting_sensors(capsys):
     page = run_page("sensors.md")
     printed = dict(re.findall(r"^(cercano|frozen 3-NN) +([\d.]+)%", capsys.readouterr().out, re.M))
