@@ -2,12 +2,12 @@
 
     python -m benchmarks.library DATA_FOLDER [--only process large classify river] [--sets NAME ...]
 
-Everyone gets the stream in batches, and is timed after a first batch. No set-up is timed.
+Everyone gets the stream in batches, three times, and the best time counts. No set-up is timed.
 """
 
 import argparse
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +16,12 @@ from river import neighbors
 
 from benchmarks import peers
 from benchmarks.data import Split, enlarged, in_order
-from cercano import Learner
+from cercano import Learner, Result
 
 SETS = ["banana", "penbased", "satimage", "gas-drift", "banking77-minilm"]
 BATCH_ROWS, STREAM_ROWS = 10_000, 200_000
-PEER_SECONDS = 3  # a frozen peer's speed does not change, so a slow one is stopped early
+PASSES = 3
+PEER_SECONDS = 1  # a frozen peer's speed does not change, so a slow one is stopped early
 
 
 class Timing(NamedTuple):
@@ -38,10 +39,15 @@ def timed(classify: peers.Classifier, split: Split, seconds: float = np.inf) -> 
     return Timing(len(found) / elapsed, found == split.y[: len(found)])
 
 
+def best(timings: Iterable[Timing]) -> Timing:
+    return max(timings, key=lambda timing: timing.rate)
+
+
 def fastest(rivals: dict[str, peers.Classifier], split: Split) -> tuple[str, Timing]:
-    for classify in rivals.values():
-        classify(split.x[:500])
-    timings = {name: timed(classify, split, PEER_SECONDS) for name, classify in rivals.items()}
+    timings = {
+        name: best(timed(classify, split, PEER_SECONDS) for _ in range(PASSES))
+        for name, classify in rivals.items()
+    }
     return max(timings.items(), key=lambda item: item[1].rate)
 
 
@@ -56,9 +62,14 @@ def report(title: str, learner: Learner, ours: Timing, name: str, peer: Timing) 
 
 
 def processing(split: Split) -> tuple[Learner, Timing]:
-    learner = split.learner()
-    Learner.from_bytes(learner.to_bytes()).process(split.x[:30_000])  # loads the compiled loops
-    return learner, timed(lambda x: learner.process(x).labels, split)
+    """Each pass starts from the seed."""
+    seeded = split.learner().to_bytes()
+    learners = [Learner.from_bytes(seeded) for _ in range(PASSES)]
+    return learners[0], best(timed(labelling(each.process), split) for each in learners)
+
+
+def labelling(answer: Callable[[np.ndarray], Result]) -> peers.Classifier:
+    return lambda x: answer(x).labels
 
 
 def splits(folder: Path, sets: list[str], seed_rows: int) -> Iterator[tuple[str, Split]]:
@@ -81,34 +92,32 @@ def classify(folder: Path, sets: list[str]) -> None:
     for title, split in splits(folder, sets, 10_000):
         rivals = {f"IVF {lists}": peers.faiss_ivf(split, lists) for lists in (100, 200, 400)}
         learner = split.learner()
-        learner.classify(split.x[:500])
-        ours = timed(lambda x, learner=learner: learner.classify(x).labels, split)
+        ours = best(timed(labelling(learner.classify), split) for _ in range(PASSES))
         report(title, learner, ours, *fastest(rivals, split))
 
 
-def river_k_nn(split: Split, rows: int = 3000) -> Timing:
-    """The faster of River's two search engines. It is told each true label after its answer."""
-    scale, timings = peers.scaler(split), []
+def river_k_nn(split: Split, engine: neighbors.LazySearch | None, rows: int = 3000) -> Timing:
+    """It holds 1,000 samples, and is told each true label after its answer."""
+    scale, model = peers.scaler(split), neighbors.KNNClassifier(engine=engine)
     seed, stream = (
         [dict(enumerate(row)) for row in scale(x).tolist()]
         for x in (split.seed_x[-1000:], split.x[:rows])
     )
-    for engine in (None, neighbors.LazySearch(window_size=1000)):
-        model = neighbors.KNNClassifier(engine=engine)
-        for sample, label in zip(seed, split.seed_y[-1000:].tolist(), strict=True):
-            model.learn_one(sample, label)
-        right, start = [], time.perf_counter()
-        for sample, label in zip(stream, split.y.tolist(), strict=False):
-            right.append(model.predict_one(sample) == label)
-            model.learn_one(sample, label)
-        timings.append(Timing(rows / (time.perf_counter() - start), np.array(right)))
-    return max(timings, key=lambda timing: timing.rate)
+    for sample, label in zip(seed, split.seed_y[-1000:].tolist(), strict=True):
+        model.learn_one(sample, label)
+    right, start = [], time.perf_counter()
+    for sample, label in zip(stream, split.y.tolist(), strict=False):
+        right.append(model.predict_one(sample) == label)
+        model.learn_one(sample, label)
+    return Timing(rows / (time.perf_counter() - start), np.array(right))
 
 
 def river(folder: Path, sets: list[str]) -> None:
     drifting = "4cr, drifting, from 50 labels", in_order(folder, "4cr", 50)
     for title, split in (*splits(folder, ["satimage"], 10_000), drifting):
-        report(title, *processing(split), "River k-NN", river_k_nn(split))
+        ours = processing(split)
+        report(title, *ours, "default engine", river_k_nn(split, None))
+        report(title, *ours, "lazy search", river_k_nn(split, neighbors.LazySearch(1000)))
 
 
 PARTS: dict[str, tuple[Callable[[Path, list[str]], None], str]] = {

@@ -28,7 +28,8 @@ def test_answers_follow_the_stochastic_rule_over_the_prototypes():
         distances = np.linalg.norm(held.vectors - vector, axis=1)
         near = np.argsort(distances)[:7]
         relative = distances[near] / distances[near[-1]]
-        shares = np.exp(-3 * relative**2) / (0.05 + relative) @ held.memberships[near]
+        weights = np.exp((2 * held.anchor.mean() - 3) * relative**2) / (0.05 + relative)
+        shares = weights @ held.memberships[near]
         np.testing.assert_allclose(result.probabilities[row], shares / shares.sum(), atol=1e-4)
         np.testing.assert_allclose(result.neighbours.distances[row], distances[near], atol=1e-5)
         assert result.neighbours.labels[row].tolist() == held.labels[near].tolist()

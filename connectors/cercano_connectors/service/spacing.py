@@ -7,7 +7,7 @@ def most_redundant(moments: Sequence[int]) -> int:
     """The place of the moment whose loss leaves the least gap for its age; never an end.
 
     >>> most_redundant([0, 900, 905, 990, 999, 1000])
-    1
+    2
     """
     now = moments[-1] + 1
     inner = range(1, len(moments) - 1)

@@ -17,7 +17,7 @@ def fading_weights(distances: Distances, epsilon: float = 0.05, fade: float = 3.
     So they fit any scale and density, and a neighbour that enters or leaves changes little.
     """
     relative = distances / (distances[:, -1:] + np.float32(1e-12))
-    return np.exp(-fade * relative * relative) * inverse_distance(relative, epsilon)
+    return np.exp(np.float32(-fade) * relative * relative) * inverse_distance(relative, epsilon)
 
 
 @kernel

@@ -56,10 +56,10 @@ class Anchored(Scheme):
 
     def answer(self, vectors: Vectors) -> Votes:
         knowledge = self.context.knowledge
+        # Self-labelled memberships are averages already; true labels still need averaging.
+        k, fade = 7, 3 - 2 * np.count_nonzero(knowledge.held.anchor) / len(knowledge)
         if len(knowledge) < _SPARSE * knowledge.class_count:
-            k, fade = 3, 0.0  # further neighbours would only favour the tightest class
-        else:
-            k, fade = 7, 3.0
+            k, fade = 3, 0  # further neighbours would only favour the tightest class
         distances, rows = knowledge.index.search(vectors, self.context.options.k or k)
         shares = vote(fading_weights(distances, fade=fade), rows, knowledge.held.memberships)
         novel = distances[:, 0] > self._reach
