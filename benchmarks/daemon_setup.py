@@ -1,5 +1,6 @@
 """What the daemon's benchmarks share: a broker, data as records, and a stream at a steady rate."""
 
+import gc
 import os
 import tempfile
 import time
@@ -82,6 +83,7 @@ def flow(rig, records, rate):
     from confluent_kafka import Producer
 
     producer = Producer({"bootstrap.servers": rig.bootstrap, "linger.ms": 2})
+    gc.disable()  # its pauses in this process would count as the daemon's latency
     began, sent, answers, latencies = time.monotonic(), 0, [], []
     while len(answers) < len(records):
         due = min(len(records), int((time.monotonic() - began) * rate))
@@ -94,6 +96,7 @@ def flow(rig, records, rate):
             answers += run.values
             latencies += [now - int(headers[-1][1]) / 1000 for headers in run.headers]
         time.sleep(0.005)
+    gc.enable()
     return answers, np.array(latencies)
 
 
