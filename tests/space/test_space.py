@@ -89,6 +89,15 @@ def test_a_glitch_in_the_seed_does_not_flatten_its_column():
     assert frozen_accuracy(seed, *rest, space="scale") > 0.95
 
 
+def test_the_noise_floor_of_a_column_of_rare_events_is_not_blown_up():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(2, size=2000)
+    raw = rng.normal(size=(2000, 2)) + 5 * codes[:, None] * [1, 0]
+    raw[:20] += 300
+    space = Space.fit(raw, codes, Columns.numbered(2), Options(space="scale"))
+    np.testing.assert_allclose(1 / space.features.gain, [raw[20:, 0].std(), raw[:, 1].std()])
+
+
 def test_categories_are_as_far_apart_as_numbers_and_an_unseen_one_is_near_to_none():
     table = {"site": ["a", "b", "c", "a"], "open": [True, False, True, True]}
     columns = Columns.infer(table)

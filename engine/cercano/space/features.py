@@ -14,6 +14,7 @@ FAR = 1e12  # features are cut off here, so that squared distances fit in a floa
 UNKNOWN_SCALE_LIMIT = 0.25  # the most that a number counts for if it is constant in the seed
 _SAMPLE_ROWS = 4096  # enough for a median and a deviation
 _GLITCH = 10  # a value this many times as far out as nine in ten does not count in a deviation
+_CERTAIN_GLITCH = 100  # times the deviation that its column has without it
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Features:
         return cls(source, level, fill, centre, ones, ones * FAR, np.zeros(len(ones), bool), ones)
 
     @classmethod
-    def standardised(cls, raw: Floats, columns: Columns) -> Self:
+    def standardised(cls, raw: Floats, codes: Indices, columns: Columns) -> Self:
         """Each number in its own deviations, so that two rows differ by √2 in the mean square.
 
         Two levels of a category, and true and false, are that far apart too. A number that is
@@ -58,10 +59,10 @@ class Features:
         gain, limit = np.where(kinds == "boolean", np.sqrt(2), 1), features.limit.copy()
         numbers = np.flatnonzero(kinds == "number")
         sources, medians = features.source[numbers], features.centre[numbers]
-        deviation = _deviation(_sample(raw)[:, sources], medians)
+        deviation = _deviation(_sample(raw)[:, sources], medians, _sample(codes))
         if len(raw) > _SAMPLE_ROWS:  # the sample may have missed the few rows in which one varies
             flat = deviation == 0
-            deviation[flat] = _deviation(raw[:, sources[flat]], medians[flat])
+            deviation[flat] = _deviation(raw[:, sources[flat]], medians[flat], codes)
         gain[numbers] = 1 / np.where(deviation > 0, deviation, 1)
         limit[numbers[deviation == 0]] = UNKNOWN_SCALE_LIMIT
         return replace(features, gain=gain, limit=limit)
@@ -103,7 +104,7 @@ def usual_row(raw: Floats) -> Floats:
     return _quantile(_sample(raw), 0.5)
 
 
-def _sample(raw: Floats) -> Floats:
+def _sample(raw: Floats | Indices) -> Floats:
     if len(raw) > _SAMPLE_ROWS:
         raw = raw[np.random.default_rng(0).choice(len(raw), _SAMPLE_ROWS, replace=False)]
     return raw.astype(float)
@@ -116,16 +117,30 @@ def _quantile(values: Floats, share: float) -> Floats:
     return np.nan_to_num(np.sort(values, axis=0)[places, np.arange(len(places))])
 
 
-def _deviation(values: Floats, median: Floats) -> Floats:
+def _deviation(values: Floats, median: Floats, codes: Floats | Indices) -> Floats:
     """The standard deviation without glitches, which would flatten the rest of their column.
 
-    It is 0 where the values differ by no more than the rounding of their sums.
+    Where the rest says nothing of the classes, it is a noise floor, and the far values are events.
+    The deviation is 0 where the values differ by no more than the rounding of their sums.
     """
     offsets = values - median
     sizes = np.abs(offsets)
     offsets[sizes <= np.maximum(1e-14 * np.abs(median), 1e-100)] = 0
     counted = sizes <= _GLITCH * _quantile(np.where(offsets == 0, np.nan, sizes), 0.9)
-    return np.ma.masked_array(offsets, ~counted).std(axis=0).filled(0)
+    deviation = np.ma.masked_array(offsets, ~counted).std(axis=0).filled(0)
+    whole = np.ma.masked_invalid(offsets).std(axis=0).filled(0)
+    for column in np.flatnonzero((deviation < whole) & (whole < _CERTAIN_GLITCH * deviation)):
+        rows = counted[:, column]
+        if not _tells_classes_apart(offsets[rows, column], codes[rows].astype(int)):
+            deviation[column] = whole[column]
+    return deviation
+
+
+def _tells_classes_apart(values: Floats, codes: Indices) -> bool:
+    """Whether the class means explain clearly more of the variance than chance would."""
+    sizes, sums = np.bincount(codes), np.bincount(codes, values - values.mean())
+    explained = (sums**2 / np.maximum(sizes, 1)).sum() / (len(values) * values.var())
+    return bool(explained > 0.02 + 2 * (np.count_nonzero(sizes) - 1) / len(values))
 
 
 @kernel

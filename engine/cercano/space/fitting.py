@@ -42,7 +42,7 @@ def plain_space(examples: Examples, scaled: bool = True) -> Space:
         features = Features.unscaled(raw, columns, centred=False)
         features = replace(features, limit=np.full(len(features), LARGEST))
     elif scaled:
-        features = Features.standardised(raw, columns)
+        features = Features.standardised(raw, examples.codes, columns)
     else:
         features = Features.unscaled(raw, columns, centred=True)
     return Space("scale", usual_row(raw), features, cosine)
