@@ -29,7 +29,8 @@ def measure(prototypes: int, features: int, classes: int, threads: int) -> str:
     def draw(rows: int) -> tuple[np.ndarray, np.ndarray]:
         y = rng.integers(classes, size=rows)
         hidden = (centres[y] + rng.normal(size=(rows, 8))).astype(np.float32)
-        return hidden @ seen_as.astype(np.float32), y
+        # Not a matrix product, whose threads would spin on into the timed part.
+        return np.einsum("ij,jk->ik", hidden, seen_as.astype(np.float32)), y
 
     Learner.from_seed(*draw(1000), space="scale").process(draw(5000)[0])  # loads compiled loops
     seed, start = draw(prototypes), time.perf_counter()
