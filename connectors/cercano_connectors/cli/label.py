@@ -1,5 +1,6 @@
 """`cercano label`: a file or a pipe through the learner."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,6 +48,10 @@ def label(
     if save:
         check_output(save, inputs=(stream, sample))
     stream_is_pipe = is_pipe(stream)
+
+    # Threads that spin between their short jobs would take the core that reads ahead.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
     from cercano_connectors.files.answers import INVALID, Extras, answer_blocks
     from cercano_connectors.files.reading import stream_table

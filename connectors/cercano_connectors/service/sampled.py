@@ -18,7 +18,7 @@ from cercano_connectors.service.stored import FORMAT, Stored
 ROWS = 2000
 BYTES = 2 << 20
 
-STALE = 1.0  # of movement
+STALE = 0.4  # of movement; older samples can make classes that pass close by trade places
 _TRAIL_STEP = 0.1
 
 

@@ -42,6 +42,10 @@ class Pace:
         self.waited = (self.waited + len(wanted)) % self.step
         return Span(len(wanted), wanted.nonzero()[0], self.waited == 0)
 
+    def share_of_calm(self, seen: int) -> float:
+        """How much of the calm so far the last step was."""
+        return self.step / (seen - self.calm_since + self.step)
+
     def quicken(self, seen: int) -> None:
         """Set the next step, for classes that have just been found to drift."""
         self.step, self.watched_share, self.calm_since = _SHORTEST_STEP, 1.0, seen

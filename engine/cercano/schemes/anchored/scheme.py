@@ -79,6 +79,8 @@ class Anchored(Scheme):
         elif follower.sees_drift(batch.vectors):
             self._meet_drift()
         else:
+            # Drift shows late, so the shorter the calm has lasted, the sooner a copy may be stale.
+            self.context.tally.movement += 2 * self._pace.share_of_calm(seen)
             self._pace.rest(seen, follower.suspects_drift, anchors)
         if self._pace.round_is_due(seen, anchors, len(knowledge) - anchors, follower.moving):
             self._learn()
