@@ -15,6 +15,7 @@ from cercano_connectors.log.interface import (
     POLL_RECORDS,
     POLL_TIMEOUT,
     Generation,
+    LogError,
 )
 from cercano_connectors.log.records import Place, Run
 
@@ -34,7 +35,7 @@ def _places(partitions: Iterable[TopicPartition]) -> set[Place]:
 
 
 def _close(consumer: Consumer) -> None:
-    with suppress(KafkaException):
+    with suppress(KafkaException, SystemError):  # the latter, if a callback fails meanwhile
         consumer.close()
 
 
@@ -159,12 +160,22 @@ class ConfluentMember:
         }
         self._places: set[Place] = set()
         self._generation: Generation | None = None
+        self._failure: Exception | None = None
         with translated(f"join the group {group}"):
             self._consumer = Consumer({**config, **_CONFIG, **own})
             self._consumer.subscribe(list(topics), on_assign=self._gain, on_revoke=self._lose)
 
     def _gain(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
-        """Called at the end of every rebalance, even if it brings no partitions."""
+        """Called at the end of every rebalance, even if it brings no partitions, and in `close`.
+
+        An exception must not leave it: the client would turn it into a SystemError.
+        """
+        try:
+            self._take(consumer, partitions)
+        except (KafkaException, RuntimeError) as error:
+            self._generation, self._failure = None, error
+
+    def _take(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         consumer.incremental_assign(partitions)
         consumer.pause(partitions)
         self._places |= _places(partitions)
@@ -182,6 +193,8 @@ class ConfluentMember:
             event = self._consumer.poll(0 if self._generation else 0.05)
             if event is not None and event.error():
                 raise KafkaException(event.error())
+        if self._failure:
+            raise LogError(f"cannot take the group's partitions: {self._failure}")
         return self._generation
 
     def committed(self, places: Collection[Place]) -> dict[Place, int]:
