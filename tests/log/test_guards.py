@@ -1,4 +1,4 @@
-"""Faults of kafka-python that its adapter guards against, each shown on the real broker.
+"""Faults of the clients that their adapters guard against, each shown on the real broker.
 
 When a new version passes the unguarded half of a test, that guard can go.
 """
@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 
 import pytest
+from confluent_kafka import KafkaError, KafkaException
 from kafka.consumer.fetcher import Fetcher
 
 from cercano_connectors.log import (
@@ -19,6 +20,7 @@ from cercano_connectors.log import (
     Scanner,
     connect,
 )
+from cercano_connectors.log.confluent.consumers import ConfluentMember
 from cercano_connectors.log.kafka_python import consumers, producers
 from cercano_connectors.service.topics import await_topic
 from tests.broker import wait_for
@@ -167,3 +169,16 @@ def test_a_header_whose_name_is_not_text_does_not_stop_the_reading(bootstrap, cl
     assert read(log, place) == [b"before", b"odd", b"after"]
     (run,) = kept(Scanner(log, name, Clock())).scan(place, 1, 2)
     assert run.headers in ([None], [[("\ufffd", b"")]])
+
+
+def test_a_failure_inside_confluents_rebalance_callback_is_a_log_error(
+    bootstrap, name, kept, monkeypatch
+):
+    def refuse(*_):
+        raise KafkaException(KafkaError(KafkaError._STATE))
+
+    monkeypatch.setattr(ConfluentMember, "_take", refuse)
+    log = kept(connect(Connection(bootstrap=bootstrap, client="confluent-kafka")))
+    member = kept(log.join(name, [topic(log, name).topic]))
+    with pytest.raises(LogError, match="cannot take the group's partitions"):
+        wait_for(member.poll, 30, "a rebalance")

@@ -57,7 +57,7 @@ class Anchored(Scheme):
     def answer(self, vectors: Vectors) -> Votes:
         knowledge = self.context.knowledge
         # Self-labelled memberships are averages already; true labels still need averaging.
-        k, fade = 7, 3 - 2 * np.count_nonzero(knowledge.held.anchor) / len(knowledge)
+        k, fade = 7, 3 - 2 * int(np.count_nonzero(knowledge.held.anchor)) / len(knowledge)
         if len(knowledge) < _SPARSE * knowledge.class_count:
             k, fade = 3, 0  # further neighbours would only favour the tightest class
         distances, rows = knowledge.index.search(vectors, self.context.options.k or k)
