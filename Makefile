@@ -17,6 +17,7 @@ demo-kafka: .venv/installed  ## The same on a throwaway Apache Kafka
 
 test: lint  ## Lint, types and all tests, on a real broker
 	deploy/test-tools
+	deploy/kafka/tool
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --durations 10
 
 lint: .venv/installed-dev
