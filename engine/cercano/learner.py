@@ -123,7 +123,7 @@ class Learner:
         samples = Samples(vectors, born, read_ids(ids, len(vectors)))
         labels = read_labels(y, len(vectors))
         classes, codes = self._classes.including(labels, _most_classes(self.capacity))
-        if len(classes) > len(self._classes):
+        if has_new_classes := len(classes) > len(self._classes):
             self._context.recode(classes, np.arange(len(self._classes)))
         anchors = samples.labelled(one_hot(codes, len(classes)), anchor=True)
         anchors = replace(anchors, vectors=self._scheme.brought_forward(samples, codes))
@@ -135,6 +135,8 @@ class Learner:
             self._knowledge.remove(superseded)
             self._scheme.teach(anchors[learned], votes.probabilities[learned])
             self._context.tally.taught += int(learned.sum())
+        elif has_new_classes:
+            self._scheme.start_over()
         return Lesson(classes.array[votes.codes], classes.array[codes], fresh)
 
     def freeze(self, label: Label | None = None) -> None:

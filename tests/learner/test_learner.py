@@ -192,6 +192,16 @@ def test_for_one_id_the_latest_wins_and_a_repeat_changes_nothing(learner):
     assert held.labels[held.ids == "7"].tolist() == [2]
 
 
+def test_a_class_named_only_by_a_row_that_is_not_learned_does_no_damage():
+    learner = STREAM.learner(missing="impute")
+    learner.teach([[np.nan, 0]], ["new"])
+    learner = Learner.from_bytes(learner.to_bytes())
+    assert (
+        np.mean(learner.process(STREAM.x).codes == STREAM.learner().classify(STREAM.x).codes) > 0.9
+    )
+    assert learner.stats().anchors["new"] == 0
+
+
 def test_a_far_crowd_stays_novel_and_is_not_learned(learner):
     crowd = FAR[0] + np.random.default_rng(0).normal(size=(20_000, 2))
     assert set(learner.process(crowd).status) == {"novel"}

@@ -68,7 +68,7 @@ class Scheme(ABC):
         """Let go of any samples with these ids that are kept outside the base."""
 
     def start_over(self) -> None:  # noqa: B027
-        """Prototypes were erased or classes merged: drop whatever was derived from them."""
+        """Prototypes were erased or the classes changed: drop whatever was derived from them."""
 
     def displacement(self) -> Floats:
         """Each class's distance from where true labels last placed it, in its own radii."""
