@@ -27,7 +27,7 @@ ROUND = [  # instances, fault, its arguments
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, chaos(Path(folder), rate=2000) as run:
+    with tempfile.TemporaryDirectory() as folder, chaos(Path(folder), rate=3000) as run:
         for number, (instances, fault, *arguments) in enumerate(2 * ROUND, 1):
             run.scale(instances)
             began = time.monotonic()
@@ -35,7 +35,8 @@ def main() -> None:
             seconds = time.monotonic() - began
             print(f"{number:2} {fault} {arguments} of {instances}: {seconds:.0f} s", flush=True)
         run.scale(2)
-        run.flow(until=lambda: run.sent >= RECORDS)
+        while run.sent < RECORDS:
+            run.flow(seconds=1)
         run.check()
     print(f"{run.sent:,} records have one answer or dead letter each, on each client")
     print(f"{run.true_labels:,} true labels were each learned once")
