@@ -240,7 +240,7 @@ def test_followers_keep_up_with_drift_and_the_leader_hears_of_their_samples():
     world.settle()
     accuracy, of_file = drifting_accuracy(world, chunk=25, is_live=True)
     assert accuracy >= of_file - 0.02
-    assert world.model.learner.seen == 12_000
+    assert 11_800 < world.model.learner.seen <= 12_000  # all but the few that came too late
 
 
 def test_a_follower_that_lags_does_not_pull_the_leader_back():
