@@ -10,6 +10,7 @@ from cercano_connectors.formats import SchemaRegistry
 from cercano_connectors.log import Parcel, Place
 from cercano_connectors.monitoring import catalogue
 from cercano_connectors.service import model
+from cercano_connectors.service.schedule import Schedule
 from tests.service.world import World, as_samples, blobs, fingerprint, outcomes, seed_learner
 
 GOOD = {"id": "g", "x": 0, "y": 0}
@@ -243,20 +244,35 @@ def test_followers_keep_up_with_drift_and_the_leader_hears_of_their_samples():
     assert 11_800 < world.model.learner.seen <= 12_000  # all but the few that came too late
 
 
-def test_a_follower_that_lags_does_not_pull_the_leader_back():
+@pytest.mark.parametrize("rows_a_turn", [100, 9000])
+def test_of_a_follower_that_lags_the_leader_takes_only_the_latest_samples(rows_a_turn):
     world = started(2)
     world.log.group_timeout = 1000
     world.start()
     world.settle()
     rows, labels = blobs(9000, drift=12)
-    for start in range(0, len(rows), 100):
-        world.feed(as_samples(rows[start : start + 100], start))
-        world.clock.sleep(0.1)
-        world.leader.step()
+    for start in range(0, len(rows), rows_a_turn):
+        world.feed(as_samples(rows[start : start + rows_a_turn], start))
+        for _ in range(2):
+            world.clock.sleep(0.1)
+            world.leader.step()
+    own = world.model.learner.seen
     world.settle()
     assert len(world.read("labels")) == 9000
     assert np.mean(world.model.learner.classify(rows[-300:]).labels == labels[-300:]) > 0.95
-    assert world.model.learner.seen < 5000
+    assert own == 4500
+    assert world.model.learner.seen - own < 300
+
+
+def test_one_slow_store_does_not_delay_the_next_but_two_do():
+    learner = seed_learner()
+    schedule = Schedule(learner, 0.0, has_followers=True)
+    reasons = []
+    for now in (1.0, 2.0):
+        schedule.stored(learner, now, cost=1.0)
+        schedule.applied(0.0, has_true_labels=True)
+        reasons.append(schedule.reason(learner, now + 0.1))
+    assert reasons == ["true labels", None]
 
 
 def test_the_leader_passes_over_junk_among_the_samples_of_followers():

@@ -100,8 +100,9 @@ class Model:
         counts = self.learner.seen + 1 + np.arange(len(samples.ids)) - samples.indices
         records = samples.records
         ages.note(self.progress.marks, event.partitions[records], event.offsets[records], counts)
+        self._mark_trail(event.timestamps[records[0]])
         result = self.learner.process(samples.raw, samples.ids, explain=explain)
-        extend_trail(self.progress.trail, self.learner.movement, int(event.timestamps[records[-1]]))
+        self._mark_trail(event.timestamps[records[-1]])
         return Answered(event, samples, result)
 
     def _overhear(self, event: Event) -> None:
@@ -118,8 +119,12 @@ class Model:
             partitions = np.concatenate([part.partitions for part in parts])
             offsets = np.concatenate([part.offsets for part in parts])
             ages.note(progress.marks, partitions, offsets, learner.seen + 1 + np.arange(len(ids)))
+            self._mark_trail(moment(event.keys[0]))
             learner.process(np.concatenate([part.rows(width) for part in parts]), ids)
-            extend_trail(progress.trail, learner.movement, moment(event.keys[-1]))
+            self._mark_trail(moment(event.keys[-1]))
+
+    def _mark_trail(self, timestamp: int) -> None:
+        extend_trail(self.progress.trail, self.learner.movement, int(timestamp))
 
     def _teach(self, event: Event, resolved: Resolved) -> Taught:
         records = list(enumerate(event.offsets.tolist()))

@@ -1,5 +1,6 @@
 """What followers tell the leader of the samples that they answer."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -17,8 +18,9 @@ from cercano_connectors.service.stored import FORMAT, Stored
 # For each transaction, from all followers together: the leader's load does not grow with them.
 ROWS = 2000
 BYTES = 2 << 20
+_ROWS_A_RECORD = 128  # a record has one time, by which the leader orders it or drops it
 
-STALE = 0.4  # of movement; older samples can make classes that pass close by trade places
+STALE = 0.4  # of movement
 _TRAIL_STEP = 0.1
 
 
@@ -43,21 +45,24 @@ def encode_sampled(
 ) -> Parcel | None:
     """A random part of the samples, from a follower that has `share` of the partitions."""
     count, width = samples.raw.shape
-    fitting = MAX_OUTPUT_BYTES // (8 * width + MAX_NAME_BYTES + 32)
-    allowed = max(1, int(share * min(ROWS, BYTES // (8 * width))))
-    if not (wanted := min(count, fitting, allowed)):
+    fitting = min(_ROWS_A_RECORD, MAX_OUTPUT_BYTES // (8 * width + MAX_NAME_BYTES + 32))
+    if not (count and fitting):
         return None
-    rows = np.sort(rng.choice(count, wanted, replace=False))
-    records = samples.records[rows]
-    sampled = Sampled(
-        origin=origin,
-        raw=samples.raw[rows].astype("<f8").tobytes(),
-        ids=[samples.ids[row] for row in rows.tolist()],
-        partitions=event.partitions[records].tolist(),
-        offsets=event.offsets[records].tolist(),
-    )
-    middle = max(0, int(event.timestamps[records[wanted // 2]]))
-    return Parcel(place, [msgspec.msgpack.encode(sampled)], [middle.to_bytes(8)])
+    allowed = max(1, int(share * min(ROWS, BYTES // (8 * width))))
+    chosen = np.sort(rng.choice(count, min(count, allowed), replace=False))
+    values, keys = [], []
+    for rows in np.array_split(chosen, math.ceil(len(chosen) / fitting)):
+        records = samples.records[rows]
+        sampled = Sampled(
+            origin=origin,
+            raw=samples.raw[rows].astype("<f8").tobytes(),
+            ids=[samples.ids[row] for row in rows.tolist()],
+            partitions=event.partitions[records].tolist(),
+            offsets=event.offsets[records].tolist(),
+        )
+        values.append(msgspec.msgpack.encode(sampled))
+        keys.append(max(0, int(event.timestamps[records[len(rows) // 2]])).to_bytes(8))
+    return Parcel(place, values, keys)
 
 
 def extend_trail(trail: Trail, movement: float, timestamp: int) -> None:

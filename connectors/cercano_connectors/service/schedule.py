@@ -12,10 +12,13 @@ class Schedule:
 
     def __init__(self, learner: Learner, now: float, has_followers: bool) -> None:
         self._prompt = 0.0 if has_followers else ALONE_SECONDS
+        self._last_cost = 0.0
         self.stored(learner, now, 0.0)
 
     def stored(self, learner: Learner, now: float, cost: float) -> None:
-        self._at, self._cost, self._movement = now, cost, learner.movement
+        self._at, self._movement = now, learner.movement
+        # One slow store, such as the first on a new connection, must not keep followers stale.
+        self._cost, self._last_cost = min(cost, self._last_cost), cost
         self._is_taught = False
         self._work = 0.0
 
