@@ -55,6 +55,37 @@ def test_drift_that_stops_and_starts_again_is_followed_twice():
     assert learner.stats().drift_events == 2
 
 
+def passing(seed, rows=12_000):
+    """Four classes on straight ways, in jumps. Halfway they overlap, and turn about each other."""
+    stream = clouds(rows, classes=4, seed=seed)
+    corners = 2.5 * 2**0.5 * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+    way = np.interp(np.arange(rows) // 500 * 500, [0, rows], [4, -4])[:, None]
+
+    def placed(x, y, way):
+        return x + corners[y] * (way - 1) + 0.35 * corners[(y + 1) % 4]
+
+    seed_x = placed(stream.seed_x, stream.seed_y, way[0])
+    return replace(stream, seed_x=seed_x, x=placed(stream.x, stream.y, way))
+
+
+def test_classes_that_pass_through_each_other_keep_their_names():
+    streams = list(map(passing, range(10)))
+    ends = [(each.learner().process(each.x).labels == each.y)[-1000:].mean() for each in streams]
+    assert min(ends) > 0.99
+
+
+def test_a_moving_class_that_falls_silent_comes_to_rest():
+    stream = clouds(200_000, classes=2)
+    x = stream.x + np.minimum(np.arange(200_000), 10_000)[:, None] * [0, 0.0005]
+    x[:, 0] += (stream.y == 0) * np.arange(200_000) * 0.0005  # the other keeps the learner moving
+    is_sent = (stream.y == 0) | (np.arange(200_000) < 10_000)
+    learner, places = stream.learner(), []
+    for part in np.array_split(x[is_sent], 2):
+        learner.process(part)
+        places.append(learner.stats().displacement[1])
+    assert places[1] == pytest.approx(places[0], abs=0.1)
+
+
 def test_drift_is_followed_through_runs_of_one_class():
     stream = clouds(20_000, classes=4, turn=1).in_runs(400)
     assert accuracy_score(stream.y, stream.learner().process(stream.x).labels) > 0.9

@@ -3,6 +3,9 @@
 A sample pulls each mode in proportion to how likely it came from it. That likelihood leans on
 the classes of the last few samples as far as doing so has paid: so during a run of one class the
 modes of the others wait, and are not drawn to its strays.
+
+A velocity is slow to change. Where classes overlap, samples say little about which is which, and
+only the way that each was going keeps them from trading places.
 """
 
 import math
@@ -15,12 +18,14 @@ from cercano.drift.modes import FAR, Modes, precision_of, usual_square, weighted
 from cercano.jit import kernel
 
 # Each rate is one over the samples remembered.
-_FIRST_GAIN, _LEAST_GAIN, _MOST_GAIN = 0.05, 0.005, 0.2
+_FIRST_GAIN, _LEAST_GAIN, _MOST_GAIN = 0.05, 0.01, 0.2
 _GAIN_RATE = 0.02
 _SPREAD_RATE, _VARIANCE_RATE, _SHARE_RATE = 0.005, 0.001, 0.0003
 _RUN_RATE, _STICKINESS_RATE = 0.08, 0.02
 AXIS_RATE = 0.015
-_ACCELERATION, _FRICTION = 0.3, 0.1
+_ACCELERATION, _FRICTION = 0.06, 0.005
+_ABSENT_FRICTION, _HALTING_RATE = 0.1, 0.0001  # a mode with no samples must not coast for ever
+_ABSENT_BELOW = 0.001  # of a mode's usual share
 _LEAST_PULL, _RUNS_FROM = 0.01, 0.5
 _LEAST_SPREAD = 0.15  # a mode that shrank onto a spike of near copies would fight for nothing else
 
@@ -142,9 +147,10 @@ def _pull(
 def _coast(modes: Modes, motion: Motion, free: Mask) -> None:
     centres, shifts, velocities = modes.centres, motion.shifts, motion.velocities
     for mode in range(len(centres)):
-        slowing = (1 - _FRICTION * motion.gains[mode] * modes.shares[mode]) * free[
-            modes.codes[mode]
-        ]
+        share = modes.shares[mode]
+        absence = 1 / (1 + motion.run_shares[mode] / (_ABSENT_BELOW * share))
+        friction = (_FRICTION + absence * _ABSENT_FRICTION) * motion.gains[mode] * share
+        slowing = (1 - friction - absence * _HALTING_RATE) * free[modes.codes[mode]]
         for at in range(centres.shape[1]):
             velocities[mode, at] *= slowing
             centres[mode, at] += velocities[mode, at]
