@@ -5,10 +5,12 @@ When a new version passes the unguarded half of a test, that guard can go.
 
 import time
 from contextlib import closing
+from itertools import count
 
 import pytest
 from confluent_kafka import KafkaError, KafkaException
 from kafka.consumer.fetcher import Fetcher
+from kafka.record.default_records import DefaultRecordBatch
 
 from cercano_connectors.log import (
     Clock,
@@ -22,8 +24,12 @@ from cercano_connectors.log import (
 )
 from cercano_connectors.log.confluent.consumers import ConfluentMember
 from cercano_connectors.log.kafka_python import consumers, producers
+from cercano_connectors.monitoring import Monitor
+from cercano_connectors.service.configuration import Configuration
+from cercano_connectors.service.startup import prepare
 from cercano_connectors.service.topics import await_topic
 from tests.broker import wait_for
+from tests.service.world import seed_learner
 
 
 @pytest.fixture
@@ -138,6 +144,55 @@ def test_compaction_leaves_empty_control_batches(log, name, kept, monkeypatch):
         patch.setattr(consumers, "PartitionRecords", Fetcher.PartitionRecords)
         wait_for(is_unreadable_unguarded, 30)
     assert set(read(log, place)) == {b"new"}
+
+
+class Spinning(Exception):
+    pass
+
+
+@pytest.fixture
+def damage(monkeypatch):
+    """Fails the checksum of the next batch that holds each of the bytes put in the list.
+
+    A poll that then spins raises Spinning.
+    """
+    doomed, empty_takes = [], count()
+    is_valid, take = DefaultRecordBatch.validate_crc, Fetcher.PartitionRecords.take
+
+    def validate_crc(batch):
+        return not (doomed and doomed[0] in batch._buffer and doomed.pop()) and is_valid(batch)
+
+    def counted_take(part, most):
+        if not (records := take(part, most)) and next(empty_takes) > 10_000:
+            raise Spinning
+        return records
+
+    monkeypatch.setattr(DefaultRecordBatch, "validate_crc", validate_crc)
+    monkeypatch.setattr(Fetcher.PartitionRecords, "take", counted_take)
+    return doomed
+
+
+def test_after_a_decode_error_the_same_consumer_spins(log, name, kept, damage):
+    place = topic(log, name)
+    log.write(Parcel(place, [b"fragile"]))
+    damage.append(b"fragile")
+    reader = kept(log.reader(name, 0.01))
+    reader.assign({place: 0})
+    with pytest.raises(LogError, match="crc check"):
+        wait_for(lambda: reader.poll(0.1))
+    with pytest.raises(Spinning):
+        reader.poll(0.1)
+
+
+def test_after_a_decode_error_the_daemon_reads_on_with_a_new_consumer(log, name, kept, damage):
+    place = topic(log, f"{name}.samples")
+    log.write(Parcel(place, [b'{"id": "fragile", "x": 0, "y": 0}']))
+    damage.append(b"fragile")
+    settings = Configuration({"name": name, "input": place.topic})
+    daemon = kept(prepare(settings, log, Monitor(name), Clock(), seed_learner()))
+    wait_for(lambda: daemon.step() or read(log, Place(f"{name}.labels")), 60)
+    assert not damage
+    assert len(read(log, Place(f"{name}.labels"))) == 1
 
 
 def test_short_polls_never_finish_a_rebalance(log, name, kept, monkeypatch):
