@@ -10,6 +10,7 @@ from cercano_connectors.formats import SchemaRegistry
 from cercano_connectors.log import Parcel, Place
 from cercano_connectors.monitoring import catalogue
 from cercano_connectors.service import model
+from cercano_connectors.service.rehearsal import rehearse
 from cercano_connectors.service.schedule import Schedule
 from tests.service.world import World, as_samples, blobs, fingerprint, outcomes, seed_learner
 
@@ -262,6 +263,12 @@ def test_of_a_follower_that_lags_the_leader_takes_only_the_latest_samples(rows_a
     assert np.mean(world.model.learner.classify(rows[-300:]).labels == labels[-300:]) > 0.95
     assert own == 4500
     assert world.model.learner.seen - own < 300
+
+
+def test_the_rehearsal_meets_drift():
+    stats = rehearse().stats()
+    assert (stats.drift_events, stats.taught) == (1, 1)
+    assert min(stats.displacement.values()) > 1
 
 
 def test_one_slow_store_does_not_delay_the_next_but_two_do():

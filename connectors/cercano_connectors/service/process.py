@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, contextmanager
 from cercano_connectors.log import Clock, connect
 from cercano_connectors.monitoring import Monitor, serve
 from cercano_connectors.service.configuration import Configuration
+from cercano_connectors.service.rehearsal import rehearse
 from cercano_connectors.service.seed import read_seed_apart
 from cercano_connectors.service.settings import parse_address
 from cercano_connectors.service.startup import prepare
@@ -31,6 +32,7 @@ def run_daemon(configuration: Configuration) -> None:
             logger.info("status page, /metrics, /healthz and /readyz at %s", url)
         log = stack.enter_context(closing(connect(configuration.connection)))
         daemon = prepare(configuration, log, monitor, Clock(), read=read_seed_apart)
+        rehearse()
         # A batch makes many objects and no cycles; by default each would set off collections.
         gc.freeze()
         gc.set_threshold(100_000)
