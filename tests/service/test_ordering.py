@@ -96,6 +96,17 @@ def test_fetching_stops_while_nothing_is_taken(monkeypatch):
     assert len(box.waiting(PLACES[0])) == 10_000  # one poll
 
 
+def test_a_batch_is_bounded_by_its_samples_and_not_only_by_its_bytes():
+    clock = SteppedClock()
+    log = log_of([], clock)
+    array = b"[%b]" % b",".join([b"{}"] * 1000)
+    log.write(Parcel(PLACES[0], [b"{}"] * 5000 + [array] * 100 + [None]))
+    box = Inbox(log.reader("n", 0), dict.fromkeys(PLACES, 0), TOPICS, clock)
+    box.fill(0)
+    batches = list(iter(lambda: applied(box.take(20_000)), []))
+    assert list(map(len, batches)) == [5026, 30, 30, 15]
+
+
 def marks_after(offsets, cuts):
     marks = {}
     for part in np.split(np.arange(len(offsets)), sorted(cuts)):

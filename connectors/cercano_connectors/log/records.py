@@ -55,11 +55,6 @@ class Run:
         """The offset after the last record."""
         return self.offsets[-1] + 1
 
-    @property
-    def size(self) -> int:
-        """The bytes in the keys and values."""
-        return sum(map(len, filter(None, self.values))) + sum(map(len, filter(None, self.keys)))
-
 
 @dataclass(slots=True)
 class Parcel:

@@ -2,10 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Mapping
+from itertools import repeat
 
 import numpy as np
 
 from cercano.arrays import Indices
+from cercano_connectors.formats.limits import MAX_SAMPLES
 from cercano_connectors.log import Clock, Place, Reader, Run
 from cercano_connectors.service.ordering import merge, moments
 from cercano_connectors.service.topics import Topics
@@ -14,14 +16,22 @@ BATCH_BYTES = 6 << 20
 HELD_BYTES = 32 << 20
 MAX_IDLE = 2.0  # seconds that others wait for a place that has lag but delivers nothing
 
-_RECORD_OVERHEAD = 200  # bytes of Python objects around a record
+_SAMPLE_OVERHEAD = 200  # bytes of Python objects around a sample
+
+
+def _weights(run: Run) -> Indices:
+    """What each record costs, in bytes. Its braces bound the samples in a JSON array."""
+    values = [value or b"" for value in run.values]
+    samples = np.fromiter(map(bytes.count, values, repeat(b"{")), np.int64)
+    sizes = np.fromiter(map(len, values), np.int64) + [len(key or b"") for key in run.keys]
+    return sizes + _SAMPLE_OVERHEAD * samples.clip(1, MAX_SAMPLES)
 
 
 class _Queue:
     def __init__(self, place: Place, now: float) -> None:
         self.run = Run.empty(place)
         self.moments: Indices = np.empty(0, np.int64)
-        self.weight = 0
+        self.weights: Indices = np.empty(0, np.int64)
         self.heard = now
 
 
@@ -47,7 +57,9 @@ class Inbox:
         """Poll once, leaving out the places of which enough is held, but never `needed`."""
         busy = self._clock.now() - self._polled  # time in which no place could be heard
         full = [
-            at for at, held in self._queues.items() if held.weight > self._room and at != needed
+            at
+            for at, held in self._queues.items()
+            if held.weights.sum() > self._room and at != needed
         ]
         self._reader.pause(full)
         runs = self._reader.poll(timeout)
@@ -58,7 +70,7 @@ class Inbox:
         for run in runs:
             queue = self._queues[run.place]
             queue.run.extend(run)
-            queue.weight += run.size + _RECORD_OVERHEAD * len(run)
+            queue.weights = np.concatenate([queue.weights, _weights(run)])
             queue.heard = now
             later = np.maximum(moments(run, self._topics), queue.moments[-1:].max(initial=0))
             queue.moments = np.concatenate([queue.moments, later])
@@ -80,24 +92,26 @@ class Inbox:
             if queue.run and (count := int(np.searchsorted(queue.moments, horizon, "right")))
         }
 
-    def batch_size(self, most: int) -> int:
-        """The records in a full batch, which is fewer than `most` if they are large."""
-        weight = sum(queue.weight for queue in self._merged.values())
-        count = sum(len(queue.run) for queue in self._merged.values())
-        return max(1, min(most, BATCH_BYTES * count // weight)) if weight else most
+    def fills_a_batch(self, counts: Mapping[Place, int], most: int) -> bool:
+        weight = sum(self._queues[place].weights[:count].sum() for place, count in counts.items())
+        return sum(counts.values()) >= most or weight >= BATCH_BYTES
 
     def take(self, most: int) -> list[Run]:
-        counts, size = self.ready(), self.batch_size(most)
-        if sum(counts.values()) > size:
-            parts = [self._queues[at].moments[: min(count, size)] for at, count in counts.items()]
-            owners = np.repeat(np.arange(len(parts)), list(map(len, parts)))[merge(parts)[:size]]
+        """The next batch: up to `most` records, or fewer if they are large."""
+        counts = self.ready()
+        if self.fills_a_batch(counts, most):
+            heads = [(self._queues[at], min(count, most)) for at, count in counts.items()]
+            order = merge([queue.moments[:count] for queue, count in heads])[:most]
+            weights = np.concatenate([queue.weights[:count] for queue, count in heads])[order]
+            order = order[: max(1, np.searchsorted(weights.cumsum(), BATCH_BYTES))]
+            owners = np.repeat(np.arange(len(heads)), [count for _, count in heads])[order]
             counts = dict(zip(counts, np.bincount(owners).tolist(), strict=False))
         return [self.take_from(place, count) for place, count in counts.items() if count]
 
     def take_from(self, place: Place, count: int) -> Run:
         queue = self._queues[place]
         taken, queue.run = queue.run[:count], queue.run[count:]
-        queue.weight = queue.run.size + _RECORD_OVERHEAD * len(queue.run)
+        queue.weights = queue.weights[count:]
         queue.moments = moments(queue.run, self._topics)
         return taken
 

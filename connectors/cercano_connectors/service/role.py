@@ -40,8 +40,8 @@ class Role(ABC):
     def gather(self, most: int) -> list[Run] | None:
         """The next batch, which may be empty, or None if it is not yet time for one."""
         clock, inbox = self.term.clock, self.inbox
-        ready = sum(inbox.ready().values())
-        if ready < inbox.batch_size(most):
+        ready = inbox.ready()
+        if not inbox.fills_a_batch(ready, most):
             wait = max(0.0, min(_NAP, self._batch_due - clock.now()))
             if ready and not inbox.is_behind():
                 clock.sleep(wait)  # fewer and fuller fetches
