@@ -6,14 +6,13 @@ at each RATE (1,000 a second unless given) to two.
 
 import csv
 import sys
+from pathlib import Path
 
 import msgspec
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from benchmarks.daemon_setup import accuracy, as_records, bench, flow, load, names
+from benchmarks.daemon_setup import accuracy, as_records, bench, flow, names
+from benchmarks.data import few_labels, in_order
 from cercano_connectors.cli import main as cercano
 from cercano_connectors.files.writing import write_table
 from tests.conftest import CLIENTS
@@ -28,30 +27,23 @@ def labels_of_file(setup, seed, rows):
 
 
 def one_partition(setup, data):
-    rows, labels = load(data, "satimage")
-    order = np.random.default_rng(0).permutation(len(rows))
-    first = np.concatenate([order[labels[order] == each][:10] for each in np.unique(labels)])
-    rest = order[~np.isin(order, first)]
-    seed = setup.seed(rows[first], labels[first])
-    of_file = labels_of_file(setup, seed, rows[rest])
-    frozen = make_pipeline(StandardScaler(), KNeighborsClassifier(3)).fit(
-        rows[first], labels[first]
-    )
-    print(f"satimage: file {np.mean(of_file == labels[rest]):.1%}", end=", ")
-    print(f"frozen 3-NN {frozen.score(rows[rest], labels[rest]):.1%}")
+    split = few_labels(data, "satimage", 10)
+    seed, rows = setup.seed(split.seed_x, split.seed_y), split.x
+    of_file = labels_of_file(setup, seed, rows)
+    print(f"satimage: file {np.mean(of_file == split.y.astype(str)):.1%}")
     for client in CLIENTS:
         with setup.rig(seed, client) as rig:
-            rig.write(as_records(rows[rest]))
+            rig.write(as_records(rows))
             rig.start()
-            given = [msgspec.json.decode(each)["label"] for each in rig.await_answers(len(rest))]
+            given = [msgspec.json.decode(each)["label"] for each in rig.await_answers(len(rows))]
         print(
-            f"  {client}: {np.sum(given != of_file)} of {len(rest):,} labels differ from the file's"
+            f"  {client}: {np.sum(given != of_file)} of {len(rows):,} labels differ from the file's"
         )
 
 
 def four_partitions(setup, data, rates):
-    rows, labels = load(data, "4cre-v1")
-    seed, rows, labels = setup.seed(rows[:50], labels[:50]), rows[50:], labels[50:]
+    split = in_order(data, "4cre-v1", 50)
+    seed, rows, labels = setup.seed(split.seed_x, split.seed_y), split.x, split.y.astype(str)
     print(f"4cre-v1: file {np.mean(labels_of_file(setup, seed, rows) == labels):.1%}")
     records = as_records(rows)
     with setup.rig(seed, partitions=4) as backlog:
@@ -82,8 +74,8 @@ def write_by_turns(rig, records):
 
 def main(data, *rates):
     with bench() as setup:
-        one_partition(setup, data)
-        four_partitions(setup, data, list(map(int, rates or [1000])))
+        one_partition(setup, Path(data))
+        four_partitions(setup, Path(data), list(map(int, rates or [1000])))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from cercano_connectors.files.seeds import read_labelled
+from benchmarks.data import enlarged
 from cercano_connectors.files.writing import write_table
 from tests.broker import Broker
 from tests.service.rig import Rig
@@ -40,22 +40,11 @@ def bench():
         yield Bench(address or stack.enter_context(Broker(folder / "broker")).address, folder)
 
 
-def load(data, name):
-    table = read_labelled(Path(data) / f"{name}.csv.gz")
-    return table.raw, table.labels
-
-
 def satellite(data, seed_rows, stream_rows):
-    """A seed and a stream of 36 features: satimage's halves, each enlarged with jitter."""
-    rows, labels = load(data, "satimage")
-    generator = np.random.default_rng(0)
-    parts = []
-    halves = np.array_split(generator.permutation(len(rows)), 2)
-    for half, count in zip(halves, (seed_rows, stream_rows), strict=True):
-        chosen = generator.choice(half, count)
-        jitter = generator.normal(0, 0.05, (count, rows.shape[1])) * rows.std(axis=0)
-        parts += [(rows[chosen] + jitter).round(2), labels[chosen]]
-    return parts
+    """A seed and a stream of 36 features, as records would hold them."""
+    split = enlarged(Path(data), "satimage", seed_rows, stream_rows)
+    seed, rows = (each.astype(float).round(2) for each in (split.seed_x, split.x))
+    return seed, split.seed_y.astype(str), rows, split.y.astype(str)
 
 
 def names(rows):

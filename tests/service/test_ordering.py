@@ -6,13 +6,13 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cercano.spacing import most_redundant
 from cercano_connectors.formats import Source
 from cercano_connectors.log import Parcel, Place, Run
 from cercano_connectors.log.memory import MemoryLog
 from cercano_connectors.service import ages, inbox
 from cercano_connectors.service.inbox import Inbox
 from cercano_connectors.service.ordering import events
-from cercano_connectors.service.spacing import most_redundant
 from cercano_connectors.service.topics import Topics
 from tests.service.world import SteppedClock
 

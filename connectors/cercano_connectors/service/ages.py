@@ -3,9 +3,9 @@
 import numpy as np
 
 from cercano.arrays import Indices
+from cercano.spacing import most_redundant
 from cercano_connectors.formats import Source
 from cercano_connectors.service.manifest import Marks
-from cercano_connectors.service.spacing import most_redundant
 
 _STRIDE = 256  # marks lie on a grid of offsets, so that they do not depend on the batches
 _MARKS, _MARKS_IN_ALL = 32, 8192

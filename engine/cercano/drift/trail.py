@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cercano.arrays import Floats, Indices
+from cercano.spacing import most_redundant
 
 _MOST_MARKS = 96
 _SPACING = 100  # samples between marks, at the least
@@ -30,8 +31,7 @@ class Trail:
             return
         kept = np.arange(len(self.times))
         if len(kept) == _MOST_MARKS:
-            gaps_left = (self.times[2:] - self.times[:-2]) / (time - self.times[1:-1] + 1)
-            kept = kept[kept != 1 + gaps_left.argmin()]
+            kept = kept[kept != most_redundant(self.times)]
         kept = np.append(kept, kept[-1])
         self.times, self.travels = self.times[kept], self.travels[kept]
         self.times[-1] = time

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 
-def most_redundant(moments: Sequence[int]) -> int:
+from cercano.arrays import Indices
+
+
+def most_redundant(moments: Sequence[int] | Indices) -> int:
     """The place of the moment whose loss leaves the least gap for its age; never an end.
 
     >>> most_redundant([0, 900, 905, 990, 999, 1000])
     2
     """
-    now = moments[-1] + 1
-    inner = range(1, len(moments) - 1)
-    return min(inner, key=lambda at: (now - moments[at - 1]) / max(1, now - moments[at + 1]))
+    ages = moments[-1] + 1 - np.asarray(moments)
+    return 1 + int((ages[:-2] / np.maximum(1, ages[2:])).argmin())
