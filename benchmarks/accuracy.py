@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import balanced_accuracy_score
 
-from benchmarks.data import Split, few_labels, in_order
+from benchmarks.data import Split, few_labels, in_order, keel_tables, shuffled
 from benchmarks.peers import scikit_learn
 from cercano.evaluation.streams import Feedback, run_stream
 from cercano.review import ReviewPicker
@@ -69,6 +69,11 @@ def families(folder: Path) -> dict[str, Iterator[Trial]]:
         "drift": (Trial(x, stream(x)) for x in SYNTHETIC),
         "real": (Trial(x, stream(x)) for x in REAL),
         "steady": (Trial(x, few_labels(folder, x, 10, draw)) for x in TABLES for draw in range(3)),
+        "keel": (
+            Trial(name, shuffled(x, y, "euclidean", 10, draw))
+            for name, x, y in keel_tables()
+            for draw in range(10, 16)
+        ),
         "embeddings": (Trial(intents, few_labels(folder, intents, 5, draw)) for draw in range(2)),
         "soak": (Trial(x, table(x, 300_000), scored=slice(-20_000, None)) for x in soaked),
         "rare": (Trial(x, table(x, 40_000, rarity=100), by_class=True) for x in uneven),

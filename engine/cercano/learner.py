@@ -213,6 +213,10 @@ class Learner:
         """Only ever grows. A copy of the model is stale once this has grown by 1."""
         return self._context.tally.movement
 
+    def awaits_true_labels(self) -> bool:
+        """Whether the true labels predict each other too poorly for it to learn from its own."""
+        return self._scheme.awaits_true_labels()
+
     def stats(self) -> Stats:
         held, labels = self._knowledge.held, self._classes.labels
         counts = {name: n for name, n in vars(self._context.tally).items() if name != "movement"}

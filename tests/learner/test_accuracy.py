@@ -103,6 +103,32 @@ def test_steady_tables_gain():
     assert min(gains) > -0.02
 
 
+def test_a_seed_that_barely_tells_the_classes_apart_is_not_built_upon():
+    stream = table("bupa")
+    learner = stream.learner()
+    assert learner.awaits_true_labels()
+    assert np.array_equal(learner.classify(stream.x).labels, learner.process(stream.x).labels)
+    assert learner.stats().admitted == 0
+
+
+def test_self_labelling_begins_once_true_labels_outweigh_a_muddled_seed():
+    stream = clouds(3000, classes=2)
+    learner = replace(stream, seed_y=np.arange(50) // 25).learner()
+    learner.process(stream.x[:500])
+    assert learner.stats().admitted == 0
+    learner.teach(stream.x[:300], stream.y[:300])
+    learner.process(stream.x[500:])
+    assert not learner.awaits_true_labels()
+    assert learner.stats().admitted > 0
+
+
+@pytest.mark.parametrize("per_class", [2, 5])
+def test_a_seed_too_small_to_judge_is_built_upon(per_class):
+    stream = table("twonorm", per_class)
+    assert not stream.learner().awaits_true_labels()
+    assert gain(stream) > 0
+
+
 def test_embeddings_gain():
     rng = np.random.default_rng(0)
     y = np.arange(3100) % 20

@@ -52,6 +52,8 @@ def say_learner(learner: "Learner") -> None:
     for label in map(str, anchors):
         if (other := spellings.setdefault(label.casefold(), label)) != label:
             say(f"Note: {other!r} and {label!r} count as two classes")
+    if learner.awaits_true_labels():
+        say("Note: these labels barely tell the classes apart, so self-labelling awaits more")
     say_columns(learner.columns)
 
 

@@ -102,6 +102,8 @@ def _first_model(
     )
     for column, reason in learner.columns.left_out.items():
         logger.info("the column %r is left out: %s", column, reason)
+    if learner.awaits_true_labels():
+        logger.info("the seed barely tells the classes apart: self-labelling awaits true labels")
     data = learner.to_bytes()  # a first transaction that fails must not leave its mark on a retry
     lineage = Lineage(hashlib.sha256(data).hexdigest(), settings.embedding_version)
     return lambda: Model(Learner.from_bytes(data), lineage, intake, registry)

@@ -70,6 +70,10 @@ class Scheme(ABC):
     def start_over(self) -> None:  # noqa: B027
         """Prototypes were erased or the classes changed: drop whatever was derived from them."""
 
+    def awaits_true_labels(self) -> bool:
+        """Whether it holds back from labelling itself, since its true labels say too little."""
+        return False
+
     def displacement(self) -> Floats:
         """Each class's distance from where true labels last placed it, in its own radii."""
         return np.zeros(self.context.knowledge.class_count)

@@ -15,6 +15,7 @@ from cercano.prototypes import Prototypes, Samples
 from cercano.rules.vote import fading_weights, vote
 from cercano.schemes.anchored.corrections import claimed, old_verdicts, outdated, overridden
 from cercano.schemes.anchored.displacement import displacements
+from cercano.schemes.anchored.kinship import kinship
 from cercano.schemes.anchored.pace import CARRY_AT, Pace
 from cercano.schemes.anchored.recent import Recent
 from cercano.schemes.anchored.rounds import AT_REST, MOVING, Round
@@ -30,6 +31,7 @@ _FENCE_ROWS = 50
 _FEWEST_NEWCOMERS, _MOST_NEWCOMERS = 64, 1000  # a round
 _FEW_ANCHORS = 30  # a class; the more there are, the less self-labelled prototypes can add
 _MOVING_ROOM, _MOVING_ROOM_PER_CLASS = 200, 50
+_LEAST_KINSHIP = 3.5  # below it, self-labelling loses about as much as it gains
 _REPLAY_STEP = 50
 _TRIMMED_TO = 0.9  # of a limit that was passed, so that the next trim is some way off
 _SAMPLES_PER_TUNING = 6  # for each prototype
@@ -122,6 +124,11 @@ class Anchored(Scheme):
         self._start_counts()
         self._refit()
 
+    def awaits_true_labels(self) -> bool:
+        # After drift, even a poor guess at the present beats holding on to the past.
+        context = self.context
+        return not context.tally.drift_events and kinship(context.knowledge) < _LEAST_KINSHIP
+
     def displacement(self) -> Floats:
         return displacements(self.context.knowledge.held, self._follower)
 
@@ -203,6 +210,8 @@ class Anchored(Scheme):
         if seen >= pace.next_tuning:
             knowledge.index.tune(batch.vectors)
             pace.next_tuning = seen + _SAMPLES_PER_TUNING * max(len(knowledge), 1000)
+        if self.awaits_true_labels():
+            return
         votes = self.answer(batch.vectors)
         fit = ~votes.novel & (votes.distances[:, 0] > 0) & context.learning[votes.codes]
         new = batch.labelled(votes.probabilities)[fit]
