@@ -265,6 +265,33 @@ def test_of_a_follower_that_lags_the_leader_takes_only_the_latest_samples(rows_a
     assert world.model.learner.seen - own < 300
 
 
+def test_the_backlog_of_a_dead_follower_is_answered_but_does_not_pull_the_leader_back():
+    world = started(2)
+    world.start()
+    world.settle()
+    leader, (rows, labels) = world.leader, blobs(9000, drift=12)
+    world.daemons[:] = [leader]  # the group has yet to notice
+    for start in range(0, 8000, 200):
+        world.feed(as_samples(rows[start : start + 200], start))
+        world.clock.sleep(0.1)
+        world.step()
+    world.settle()
+    assert world.model.learner.seen == len(world.read("labels")) == 4000
+    for _ in range(12):
+        world.clock.sleep(1)
+        world.step()
+    world.feed(as_samples(rows[8000:], 8000))
+    world.settle()
+    assert len(world.read("labels")) == 9000
+    assert 5000 <= world.model.learner.seen < 5300
+    before = fingerprint(world.model.learner)
+    world.kill(leader)
+    world.start()
+    world.settle()
+    assert fingerprint(world.model.learner) == before
+    assert np.mean(world.model.learner.classify(rows[-300:]).labels == labels[-300:]) > 0.95
+
+
 def test_the_rehearsal_meets_drift():
     stats = rehearse().stats()
     assert (stats.drift_events, stats.taught) == (1, 1)

@@ -11,6 +11,7 @@ from cercano_connectors.service.manifest import Outcome
 from cercano_connectors.service.model import Answered, Model
 from cercano_connectors.service.ordering import events
 from cercano_connectors.service.outbox import Outbox
+from cercano_connectors.service.overtaken import Overtaken
 from cercano_connectors.service.positions import first_positions, input_positions, retained
 from cercano_connectors.service.restore import restore
 from cercano_connectors.service.role import Role
@@ -40,6 +41,7 @@ class Leader(Role):
         }
         positions = retained(term, own, owed=[topics.feedback, topics.control])
         positions |= {**input_positions(term), topics.model: term.store.position}
+        self._overtaken = Overtaken(term, model.progress.trail)
         super().__init__(term, positions, aside=[topics.control, topics.model])
 
     def offsets(self) -> dict[Place, int]:
@@ -60,6 +62,9 @@ class Leader(Role):
 
     def _advance(self, batch: list[Run]) -> None:
         term, model, outbox = self.term, self.model, Outbox(self.term.topics)
+        overtaken, batch = self._overtaken.split(batch)
+        for event in events(overtaken, term.topics):
+            self.answer(outbox, model.classify(event, term.settings.explain))
         began = term.clock.now()
         for applied in model.apply(batch, term.topics, term.scanner, term.settings.explain):
             if isinstance(applied, Answered):

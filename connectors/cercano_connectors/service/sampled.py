@@ -74,13 +74,18 @@ def extend_trail(trail: Trail, movement: float, timestamp: int) -> None:
         del trail[0]
 
 
+def freshness_limit(trail: Trail) -> float:
+    """The time before which samples are stale: the model has moved far since."""
+    movements, times = zip(*trail or [(0, 0)], strict=True)
+    return float(np.interp(movements[-1] - STALE, movements, times, left=0))
+
+
 def decode_sampled(event: Event, origin: str, width: int, trail: Trail) -> Iterator[Sampled]:
     """The records that are worth learning from. Nothing is owed to the rest.
 
-    Samples from before the model last moved far would pull a drifting class back.
+    Stale samples would pull a drifting class back.
     """
-    movements, times = zip(*trail or [(0, 0)], strict=True)
-    oldest = np.interp(movements[-1] - STALE, movements, times, left=0)
+    oldest = freshness_limit(trail)
     for key, value in zip(event.keys, event.values, strict=True):
         if moment(key) < oldest:
             continue

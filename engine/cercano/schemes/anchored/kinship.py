@@ -31,6 +31,6 @@ def kinship(knowledge: Knowledge) -> float:
     distances, others = without_own(*found, rows)
     votes = vote(fading_weights(distances), others, held.memberships)
     weights = 1 / np.bincount(codes)[codes]
-    right = np.average(votes[np.arange(len(rows)), codes], weights=weights)
+    right = float(np.average(votes[np.arange(len(rows)), codes], weights=weights))
     chance = np.average((counts[codes] - 1) / (len(anchors) - 1), weights=weights)
     return float(right * (1 - chance) / (chance * max(1 - right, 1e-6)))
