@@ -292,6 +292,24 @@ def test_the_backlog_of_a_dead_follower_is_answered_but_does_not_pull_the_leader
     assert np.mean(world.model.learner.classify(rows[-300:]).labels == labels[-300:]) > 0.95
 
 
+def test_the_backlogs_of_two_followers_are_learned_in_the_order_of_the_stream():
+    world = started(2)
+    world.log.group_timeout = 1000
+    world.start()
+    world.start()
+    world.settle()
+    assert not world.leader.role.term.own
+    rows, labels = blobs(2000, drift=12)
+    world.feed(as_samples(rows), chunk=10)
+    for follower in set(world.daemons) - {world.leader}:
+        for _ in range(2):
+            world.clock.sleep(0.1)
+            follower.step()
+    world.settle()
+    assert world.model.learner.seen == 2000
+    assert np.mean(world.model.learner.classify(rows[-100:]).labels == labels[-100:]) > 0.95
+
+
 def test_the_rehearsal_meets_drift():
     stats = rehearse().stats()
     assert (stats.drift_events, stats.taught) == (1, 1)

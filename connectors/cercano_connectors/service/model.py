@@ -14,7 +14,7 @@ from cercano_connectors.formats import Decoder, Fault, Samples, SchemaRegistry, 
 from cercano_connectors.log import Run, Scanner
 from cercano_connectors.service import ages
 from cercano_connectors.service.manifest import Intake, Lineage, Manifest, Progress, Version
-from cercano_connectors.service.ordering import Event, events, moment
+from cercano_connectors.service.ordering import Event, events
 from cercano_connectors.service.sampled import decode_sampled, extend_trail
 from cercano_connectors.service.sources import Resolved, resolve
 from cercano_connectors.service.topics import Topics
@@ -109,19 +109,20 @@ class Model:
         learner, progress = self.learner, self.progress
         progress.sampled = int(event.offsets[-1]) + 1
         width, may_lack = len(learner.columns.used), learner.options.missing == "impute"
-        parts = [
-            part
-            for part in decode_sampled(event, self.lineage.origin, width, progress.trail)
+        timed = [
+            (time, part)
+            for time, part in decode_sampled(event, self.lineage.origin, width, progress.trail)
             if part.ids and not learner.columns.faults(part.rows(width), may_lack)
         ]
-        if parts:
+        if timed:
+            times, parts = zip(*timed, strict=True)
             ids = [each for part in parts for each in part.ids]
             partitions = np.concatenate([part.partitions for part in parts])
             offsets = np.concatenate([part.offsets for part in parts])
             ages.note(progress.marks, partitions, offsets, learner.seen + 1 + np.arange(len(ids)))
-            self._mark_trail(moment(event.keys[0]))
+            self._mark_trail(times[0])
             learner.process(np.concatenate([part.rows(width) for part in parts]), ids)
-            self._mark_trail(moment(event.keys[-1]))
+            self._mark_trail(times[-1])
 
     def _mark_trail(self, timestamp: int) -> None:
         extend_trail(self.progress.trail, self.learner.movement, int(timestamp))

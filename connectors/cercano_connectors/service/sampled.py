@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from operator import itemgetter
 
 import msgspec
 import numpy as np
@@ -80,17 +81,20 @@ def freshness_limit(trail: Trail) -> float:
     return float(np.interp(movements[-1] - STALE, movements, times, left=0))
 
 
-def decode_sampled(event: Event, origin: str, width: int, trail: Trail) -> Iterator[Sampled]:
-    """The records that are worth learning from. Nothing is owed to the rest.
+def decode_sampled(
+    event: Event, origin: str, width: int, trail: Trail
+) -> Iterator[tuple[int, Sampled]]:
+    """The records that are worth learning from, with their times. Nothing is owed to the rest.
 
-    Stale samples would pull a drifting class back.
+    They come oldest first and without the stale ones, or they would pull a drifting class back.
     """
     oldest = freshness_limit(trail)
-    for key, value in zip(event.keys, event.values, strict=True):
-        if moment(key) < oldest:
+    records = zip(map(moment, event.keys), event.values, strict=True)
+    for time, value in sorted(records, key=itemgetter(0)):
+        if time < oldest:
             continue
         with suppress(ValueError):
             sampled = msgspec.msgpack.decode(value or b"", type=Sampled)
             lengths = {len(sampled.rows(width)), len(sampled.partitions), len(sampled.offsets)}
             if (sampled.format, sampled.origin, len(lengths)) == (FORMAT, origin, 1):
-                yield sampled
+                yield time, sampled
