@@ -1,11 +1,13 @@
 """What Kafka costs in accuracy: `python -m benchmarks.daemon_accuracy DATA_FOLDER [RATE ...]`.
 
 satimage goes through one partition, and 4cre-v1 through four: as a backlog to one instance, and
-at each RATE (1,000 a second unless given) to two.
+at each RATE (1,000 a second unless given) to two. Then two are fed 1,000 a second through kills.
 """
 
 import csv
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -16,6 +18,7 @@ from benchmarks.data import few_labels, in_order
 from cercano_connectors.cli import main as cercano
 from cercano_connectors.files.writing import write_table
 from tests.conftest import CLIENTS
+from tests.service.rig import Process
 
 
 def labels_of_file(setup, seed, rows):
@@ -60,6 +63,26 @@ def four_partitions(setup, data, rates):
             print(
                 f"  {client}, two at {rate:,} a second: {accuracy(answers, labels):.1%}", flush=True
             )
+        through_kills(setup, seed, client, records, labels)
+
+
+def through_kills(setup, seed, client, records, labels):
+    """Answers suffer while an instance is dead. What matters is that the classes are kept."""
+
+    def kill_by_turns():
+        for role in ("leading", "following", "leading"):
+            time.sleep(28)
+            rig.remove(rig.instance(role), Process.kill)
+            rig.start()
+
+    with setup.rig(seed, client, 4) as rig, ThreadPoolExecutor(1) as pool:
+        rig.start(), rig.start()
+        rig.await_roles()
+        killing = pool.submit(kill_by_turns)
+        answers, _ = flow(rig, records, 1000)
+        killing.result()
+    whole, end = accuracy(answers, labels), accuracy(answers[-25_000:], labels)
+    print(f"  {client}, through three kills: {whole:.1%}; the last 25,000: {end:.1%}", flush=True)
 
 
 def write_by_turns(rig, records):
