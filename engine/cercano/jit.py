@@ -12,8 +12,10 @@ def kernel(function: Function) -> Function:
     """Compile a plain loop over arrays, and keep the machine code on disk.
 
     There is no `fastmath`: sums keep their order, so a row's result never depends on its batch.
+    Kernels are inlined in one another, which spares copying tuples of arrays at each call.
     """
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+    return cast(Function, compiled(function))
 
 
 def summing_kernel(function: Function) -> Function:
