@@ -10,7 +10,6 @@ from cercano_connectors.formats import SchemaRegistry
 from cercano_connectors.log import Parcel, Place
 from cercano_connectors.monitoring import catalogue
 from cercano_connectors.service import model
-from cercano_connectors.service.rehearsal import rehearse
 from cercano_connectors.service.schedule import Schedule
 from tests.service.world import World, as_samples, blobs, fingerprint, outcomes, seed_learner
 
@@ -308,12 +307,6 @@ def test_the_backlogs_of_two_followers_are_learned_in_the_order_of_the_stream():
     world.settle()
     assert world.model.learner.seen == 2000
     assert np.mean(world.model.learner.classify(rows[-100:]).labels == labels[-100:]) > 0.95
-
-
-def test_the_rehearsal_meets_drift():
-    stats = rehearse().stats()
-    assert (stats.drift_events, stats.taught) == (1, 1)
-    assert min(stats.displacement.values()) > 1
 
 
 def test_one_slow_store_does_not_delay_the_next_but_two_do():

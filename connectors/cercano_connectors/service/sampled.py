@@ -27,7 +27,7 @@ _TRAIL_STEP = 0.1
 
 class Sampled(Stored):
     origin: str  # of the model whose columns the rows have
-    raw: bytes  # little-endian float64
+    raw: bytearray  # little-endian float64; read-only rows would need loops of their own
     ids: list[SampleId | None]
     partitions: list[int]
     offsets: list[int]
@@ -56,7 +56,7 @@ def encode_sampled(
         records = samples.records[rows]
         sampled = Sampled(
             origin=origin,
-            raw=samples.raw[rows].astype("<f8").tobytes(),
+            raw=bytearray(samples.raw[rows].astype("<f8").tobytes()),
             ids=[samples.ids[row] for row in rows.tolist()],
             partitions=event.partitions[records].tolist(),
             offsets=event.offsets[records].tolist(),
