@@ -128,6 +128,13 @@ def test_extra_columns():
     assert nearest == {"id": "s5", "label": "worn", "distance": 0, "anchor": True}
 
 
+def test_the_user_is_told_of_a_seed_too_weak_to_build_upon(capsys):
+    frame = pd.DataFrame({"temp": range(20), "label": ["fine", "worn"] * 10})
+    frame.to_csv("seed.csv", index=False)
+    label("stream.csv")
+    assert "barely tell the classes apart" in capsys.readouterr().err
+
+
 def test_the_user_is_told_the_classes_and_columns(capsys):
     frame = pd.read_csv(io.StringIO(SEED)).assign(day=[f"2024-05-0{n}" for n in range(1, 7)], w=1)
     frame.loc[5, "label"] = "Worn"
