@@ -20,6 +20,7 @@ from tests.conftest import CLIENTS
 
 MILLIONS = 10
 ROUND = 250_000
+OWN = "RssAnon"  # leaves out the libraries' pages, which the system drops and reads at will
 SHORT_LIVED = {"retention.bytes": str(200 << 20), "segment.bytes": str(50 << 20)}
 
 
@@ -57,7 +58,7 @@ def soak(folder, data, client):
                 drain(rig, ROUND)
                 if done % 10**6 == 0:
                     print(
-                        f"{done:>11,} records: {daemon.memory():.0f} MB; model topic "
+                        f"{done:>11,} records: {daemon.memory(OWN):.0f} MB; model topic "
                         f"{live_bytes(rig) / 1e6:.1f} MB live, "
                         f"{disk_bytes(broker, rig) / 1e6:.0f} MB on disk",
                         flush=True,
@@ -69,13 +70,13 @@ def outage(broker, rig, daemon, records):
     write_backlog(rig, records)
     broker.signal(signal.SIGSTOP)
     time.sleep(30)
-    print(f"after 30 s of a broker that stands still: {daemon.memory():.0f} MB")
+    print(f"after 30 s of a broker that stands still: {daemon.memory(OWN):.0f} MB")
     broker.kill()
     time.sleep(30)
-    print(f"after 30 s of no broker: {daemon.memory():.0f} MB")
+    print(f"after 30 s of no broker: {daemon.memory(OWN):.0f} MB")
     broker.start()
     drain(rig, len(records))
-    print(f"with the backlog answered: {daemon.memory():.0f} MB")
+    print(f"with the backlog answered: {daemon.memory(OWN):.0f} MB")
     broker.kill()
     began = time.monotonic()
     rig.remove(daemon)
