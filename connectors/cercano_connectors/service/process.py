@@ -18,7 +18,7 @@ from cercano_connectors.service.startup import prepare
 
 logger = logging.getLogger(__name__)
 
-_GRACE = 8.0  # seconds
+_GRACE, _COLLECTION_INTERVAL = 8.0, 2.0  # seconds
 
 
 def run_daemon(configuration: Configuration) -> None:
@@ -33,11 +33,24 @@ def run_daemon(configuration: Configuration) -> None:
         log = stack.enter_context(closing(connect(configuration.connection)))
         daemon = prepare(configuration, log, monitor, Clock(), read=read_seed_apart)
         rehearse()
-        # A batch makes many objects and no cycles; by default each would set off collections.
-        gc.freeze()
-        gc.set_threshold(100_000)
+        _collect_by_the_clock(stopping)
         daemon.run(stopping)
     logger.info("stopped")
+
+
+def _collect_by_the_clock(stopping: threading.Event) -> None:
+    """A batch makes many objects and few cycles; by default each would set off collections.
+
+    Left to pile up, the cycles would pin the memory around them.
+    """
+
+    def collect() -> None:
+        while not stopping.wait(_COLLECTION_INTERVAL):
+            gc.collect()
+
+    gc.freeze()
+    gc.set_threshold(100_000)
+    threading.Thread(target=collect, daemon=True).start()
 
 
 @contextmanager
