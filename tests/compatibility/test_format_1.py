@@ -1,0 +1,99 @@
+"""What release 0.1.0 stored must keep opening. The files here are never written again.
+
+Beside each lies a JSON file with later `rows` of its stream, their `truth`, and the labels that
+the release gave them: `classified` without learning, and `processed` with it.
+"""
+
+import gzip
+import json
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+
+from cercano import Learner
+from cercano_connectors.log import Parcel, Place
+from cercano_connectors.service.commands import Rollback
+from tests.service.world import World, as_samples
+
+FOLDER = Path(__file__).parent
+
+
+def recorded(name):
+    return json.loads((FOLDER / f"format-1-{name}.json").read_text())
+
+
+def load(name):
+    return Learner.load(FOLDER / f"format-1-{name}.cercano")
+
+
+def anchor_ids(learner):
+    held = learner.prototypes()
+    return set(held.ids[held.anchor].tolist())
+
+
+@pytest.mark.parametrize("name", ["whitened", "categories", "cosine"])
+def test_a_model_answers_and_learns_as_it_did(name):
+    learner, then = load(name), recorded(name)
+    assert (learner.seen, len(anchor_ids(learner))) == (900, 70)
+    assert learner.classify(then["rows"]).labels.tolist() == then["classified"]
+    assert learner.process(then["rows"]).labels.tolist() == then["processed"]
+
+
+def test_a_model_keeps_its_space_columns_and_metric():
+    assert load("whitened").space.name == "whitened"
+    kinds = [column.kind for column in load("categories").columns.used]
+    assert kinds == ["number", "number", "category", "boolean"]
+    assert load("cosine").options.metric == "cosine"
+
+
+@pytest.fixture
+def world():
+    """The topics of a daemon that was killed after 600 samples, the last 200 in its journal."""
+    packed = (FOLDER / "format-1-topics.msgpack.gz").read_bytes()
+    stored, world = msgspec.msgpack.decode(gzip.decompress(packed)), World()
+    for name, topic in stored["topics"].items():
+        world.log.create(name, 1, topic["config"])
+        held = world.log.partitions[Place(name)]
+        for offset, timestamp, key, value, headers in topic["records"]:
+            held.end = offset  # transaction markers leave gaps
+            world.clock.seconds = (timestamp + 0.5) / 1000
+            headers = headers and list(map(tuple, headers))
+            world.log.write(Parcel(Place(name), [value], [key], [headers]))
+        held.end = topic["end"]
+    for group, topic, number, offset in stored["offsets"]:
+        world.log.offsets[group, Place(topic, number)] = offset
+    world.clock.seconds = stored["seconds"]
+    return world
+
+
+def test_every_kept_version_opens(world):
+    then, remote = recorded("topics"), world.remote()
+    assert [version.number for version in remote.manifest.versions] == [1, 2, 3, 4, 5, 6]
+    for version in then["versions"]:
+        learner = remote.learner(version["number"])
+        assert learner.seen == version["seen"]
+        assert learner.classify(np.array(then["rows"])).labels.tolist() == version["classified"]
+
+
+def test_a_daemon_replays_the_journal_and_goes_on(world):
+    then = recorded("topics")
+    assert world.remote().learner().seen == 400
+    world.start()
+    world.settle()
+    learner = world.model.learner
+    assert (learner.seen, learner.options.class_thresholds) == (600, {"b": 0.8})
+    assert {"s150", "s350", "s420"} <= anchor_ids(learner)
+    world.feed(as_samples(np.array(then["rows"]), 600))
+    world.settle()
+    answers = world.values("labels")
+    assert [answer["id"] for answer in answers] == [f"s{at}" for at in range(900)]
+    assert [answer["label"] for answer in answers[600:]] == then["processed"]
+
+
+def test_a_daemon_rolls_back_to_a_kept_version(world):
+    world.start()
+    world.settle()
+    assert world.order(Rollback(2)).is_done
+    assert {"s150", "s350", "s420"} <= anchor_ids(world.model.learner)
