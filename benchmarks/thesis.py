@@ -16,7 +16,7 @@ import numpy as np
 from cercano.evaluation.reducers import Fold, stratified_folds
 from cercano.reduction import Reducer
 from cercano.rules.named import RULES
-from cercano.tuning import Tuning, parse
+from cercano.rules.tuning import Tuning, parse
 from cercano_connectors.files.seeds import Labelled, read_labelled
 
 FIGURES = tomllib.loads(Path(__file__).with_name("thesis_figures.toml").read_text("utf-8"))

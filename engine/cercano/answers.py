@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cercano.arrays import Distances, Floats, Indices, Mask, Memberships
-from cercano.classes import Classes
-from cercano.jit import kernel
-from cercano.prototypes import Prototypes
+from cercano.base.classes import Classes
+from cercano.base.prototypes import Prototypes
 from cercano.result import CONFIDENT, NOVEL, UNCERTAIN, Neighbours, Result
+from cercano.support.arrays import Distances, Floats, Indices, Mask, Memberships
+from cercano.support.jit import kernel
 
 
 @kernel

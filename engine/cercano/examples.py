@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cercano.arrays import Indices, Mask, Memberships, Vectors
-from cercano.prototypes import one_hot
+from cercano.base.prototypes import one_hot
+from cercano.support.arrays import Indices, Mask, Memberships, Vectors
 
 # A membership is held for each row and class. This bound keeps them within a gigabyte.
 MAX_MEMBERSHIPS = 250_000_000

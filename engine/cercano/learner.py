@@ -10,17 +10,19 @@ import numpy as np
 from msgspec import convert
 
 from cercano import answers, snapshot
-from cercano.arrays import Floats, Label, Mask, SampleId, Vectors
-from cercano.classes import MAX_CLASSES, Classes, read_labels
-from cercano.knowledge import Knowledge
-from cercano.lessons import fresh_labels, read_ages, read_ids, require_one_id_a_row
+from cercano.base.classes import MAX_CLASSES, Classes, read_labels
+from cercano.base.knowledge import Knowledge
+from cercano.base.prototypes import Samples, as_ids, one_hot
+from cercano.base.true_labels import fresh_labels, read_ages, read_ids, require_one_id_a_row
+from cercano.columns import Columns
+from cercano.fitting import fit_space
 from cercano.options import Options
-from cercano.prototypes import Samples, as_ids, one_hot
 from cercano.result import Lesson, Neighbours, PrototypeTable, Result, Stats
-from cercano.schemes import make_scheme
-from cercano.schemes.capacity import ANCHOR_SHARE, default_capacity
-from cercano.schemes.context import Context, Tally
-from cercano.space import Columns, Space
+from cercano.scheme.capacity import ANCHOR_SHARE, default_capacity
+from cercano.scheme.context import Context, Tally
+from cercano.scheme_names import make_scheme
+from cercano.space import Space
+from cercano.support.arrays import Floats, Label, Mask, SampleId, Vectors
 
 GivenIds = Sequence[SampleId | None] | None
 
@@ -74,7 +76,7 @@ class Learner:
         for label in (*chosen.class_thresholds, *chosen.frozen_classes):
             classes.code(label)
         sample = None if unlabelled is None else _checked(unlabelled, columns, chosen)
-        space = Space.fit(raw, codes, columns, chosen, sample)
+        space = fit_space(raw, codes, columns, chosen, sample)
         seed = Samples(space.transform(raw), np.zeros(len(raw), np.int64), read_ids(ids, len(raw)))
         knowledge = Knowledge(seed.labelled(one_hot(codes, len(classes)), anchor=True))
         learner = cls(columns, space, Context(knowledge, classes, chosen, capacity))

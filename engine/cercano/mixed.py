@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cercano.arrays import Floats, Label, Mask
 from cercano.learner import Learner
+from cercano.support.arrays import Floats, Label, Mask
 
 Labels = Sequence[Label | None]
 

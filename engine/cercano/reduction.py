@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from cercano.arrays import Indices
 from cercano.condensing.condensers import CONDENSERS, Condenser
 from cercano.editing.editors import EDITORS, Editor
 from cercano.examples import Examples
 from cercano.rules.named import RULES, epsilon_for
+from cercano.rules.tuning import Tuning, look_up, parse
 from cercano.rules.vote import inverse_distance, vote
 from cercano.search.bulk import nearest
-from cercano.tuning import Tuning, look_up, parse
+from cercano.support.arrays import Indices
 
 Method = Editor | Condenser
 

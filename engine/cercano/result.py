@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cercano.arrays import Distances, Floats, Indices, Label, Mask, Memberships, Vectors
+from cercano.support.arrays import Distances, Floats, Indices, Label, Mask, Memberships, Vectors
 
 STATUSES = ("confident", "uncertain", "novel")
 CONFIDENT, UNCERTAIN, NOVEL = range(3)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask
-from cercano.jit import kernel
 from cercano.result import NOVEL, Result
+from cercano.support.arrays import Floats, Indices, Mask
+from cercano.support.jit import kernel
 
 _BLIND, _CHOSEN = 1, 2
 _SAVED_PICKS = 10.0  # that a quiet stretch may save up for a doubtful one

@@ -9,12 +9,12 @@ from river import base
 from river.utils import dataframe
 
 from cercano import mixed
-from cercano.arrays import Floats, Label
-from cercano.classes import label_fault
+from cercano.base.classes import label_fault
+from cercano.columns import Columns
 from cercano.learner import Learner
 from cercano.options import Options
 from cercano.result import Result
-from cercano.space import Columns
+from cercano.support.arrays import Floats, Label
 
 Sample = Mapping[Any, Any]
 

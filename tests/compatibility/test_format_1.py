@@ -1,6 +1,6 @@
 """What release 0.1.0 stored must keep opening. The files here are never written again.
 
-Beside each lies a JSON file with later `rows` of its stream, their `truth`, and the labels that
+Beside most lies a JSON file with later `rows` of its stream, their `truth`, and the labels that
 the release gave them: `classified` without learning, and `processed` with it.
 """
 
@@ -15,6 +15,7 @@ import pytest
 from cercano import Learner
 from cercano_connectors.log import Parcel, Place
 from cercano_connectors.service.commands import Rollback
+from tests.engine.streams import clouds
 from tests.service.world import World, as_samples
 
 FOLDER = Path(__file__).parent
@@ -39,6 +40,15 @@ def test_a_model_answers_and_learns_as_it_did(name):
     assert (learner.seen, len(anchor_ids(learner))) == (900, 70)
     assert learner.classify(then["rows"]).labels.tolist() == then["classified"]
     assert learner.process(then["rows"]).labels.tolist() == then["processed"]
+
+
+@pytest.mark.parametrize("name", ["resting", "moving"])
+def test_a_model_at_rest_or_under_drift_keeps_opening(name):
+    learner = load(name)
+    stream = clouds(3000, turn=5 if name == "moving" else 0)
+    assert (learner.seen, learner.classes.tolist()) == (1510, [0, 1, 2])
+    assert sum(learner.stats().anchors.values()) == 50
+    assert np.mean(learner.process(stream.x[1510:]).labels == stream.y[1510:]) > 0.95
 
 
 def test_a_model_keeps_its_space_columns_and_metric():

@@ -11,7 +11,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cercano.space import Column, Columns
+from cercano.columns import Column, Columns
 from cercano_connectors.formats import CAUSES, Decoder
 from cercano_connectors.formats.documents import as_object, plain_objects, unpack
 from cercano_connectors.formats.fields import Fields

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cercano.space import Column, Columns
+from cercano.columns import Column, Columns
 from cercano_connectors.formats import Decoder, Source
 
 COLUMNS = Columns((Column("temp"), Column("rpm")))

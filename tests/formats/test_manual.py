@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from cercano.space import Column, Columns
+from cercano.columns import Column, Columns
 from cercano_connectors.formats import CAUSES, Decoder
 
 PAGE = (Path(__file__).parents[2] / "docs/records.md").read_text()

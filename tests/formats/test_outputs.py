@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cercano.columns import Column, Columns
 from cercano.result import Neighbours, Result
 from cercano.review import Picks
-from cercano.space import Column, Columns
 from cercano_connectors.formats import (
     Decoder,
     Fault,

@@ -12,7 +12,7 @@ from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
-from cercano.space import Column, Columns
+from cercano.columns import Column, Columns
 from cercano_connectors.formats import Decoder, RegistryUnavailable, SchemaRegistry
 from tests.formats.registry_stand_in import RegistryStandIn
 

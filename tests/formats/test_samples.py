@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pytest
 
-from cercano.space import Column, Columns
+from cercano.columns import Column, Columns
 from cercano_connectors.formats import Decoder, limits
 
 NUMBERS = Columns((Column("temp"), Column("rpm")))

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cercano.spacing import most_redundant
+from cercano.support.spacing import most_redundant
 from cercano_connectors.formats import Source
 from cercano_connectors.log import Parcel, Place, Run
 from cercano_connectors.log.memory import MemoryLog

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from cercano_connectors.files.layout import STANDARD_STREAM
 
 if TYPE_CHECKING:
+    from cercano.columns import Columns
     from cercano.learner import Learner
-    from cercano.space import Columns
 
 NAMES_SHOWN = 12
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cercano.space.study import picture
+from cercano.evaluation.study import picture
 from cercano_connectors.cli.console import printable
 from cercano_connectors.cli.feature_report import RANKED_SHOWN, TITLES, Report, figures
 from cercano_connectors.files.writing import open_output

@@ -11,11 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from cercano.classes import MAX_CLASSES
+from cercano.base.classes import MAX_CLASSES
+from cercano.evaluation.study import Ranking, Study, has_classes, rank, study
+from cercano.fitting.named import takes_keep
+from cercano.fitting.training import TrainingSet
 from cercano.options import Options
-from cercano.space.examples import Examples
-from cercano.space.fitting import takes_keep
-from cercano.space.study import Ranking, Study, has_classes, rank, study
 from cercano_connectors.cli.console import listed, print_table, printable, say, say_columns
 from cercano_connectors.files.layout import Layout
 from cercano_connectors.files.reading import read_table
@@ -40,15 +40,15 @@ class Report:
 
     @classmethod
     def of(cls, file: Path, layout: Layout, options: Options, methods: tuple[str, ...]) -> Self:
-        examples, classes = _read(file, layout, options)
-        say_columns(examples.columns)
-        methods = methods or ("sfs" if has_classes(examples) else "laplacian",)
-        studies = {"scale": study(examples, "scale")}
+        training, classes = _read(file, layout, options)
+        say_columns(training.columns)
+        methods = methods or ("sfs" if has_classes(training) else "laplacian",)
+        studies = {"scale": study(training, "scale")}
         for name in methods:
             keep = options.keep if takes_keep(name) or len(methods) == 1 else None
-            studies[name] = study(examples, name, keep)
+            studies[name] = study(training, name, keep)
         best = max(studies, key=lambda name: _merit(studies[name]))
-        can_judge = has_classes(examples) or studies["scale"].clustering
+        can_judge = has_classes(training) or studies["scale"].clustering
         method = best if len(methods) > 1 and can_judge else methods[0]
         return cls(studies, method, rank(studies["scale"], studies[method]), classes, layout)
 
@@ -62,7 +62,7 @@ class Report:
 
     def settings(self) -> dict[str, Any]:
         """What gives a learner this space. A selection is fixed, by ignoring the other columns."""
-        options, columns = self.chosen.examples.options, self.chosen.examples.columns
+        options, columns = self.chosen.training.options, self.chosen.training.columns
         settings: dict[str, Any] = {"space": self.chosen.space.name}
         ignore = list(self.layout.ignore)
         if self.is_selection and columns.named and "+" not in self.method:
@@ -71,7 +71,7 @@ class Report:
         elif takes_keep(self.method):
             settings["keep"] = self.chosen.space.width
             if "ls-chnp" in self.method:
-                settings["clusters"] = self.chosen.examples.clusters
+                settings["clusters"] = self.chosen.training.clusters
         for name in ("metric", "missing"):
             if getattr(options, name) != getattr(Options, name):
                 settings[name] = getattr(options, name)
@@ -82,7 +82,7 @@ class Report:
         result = {
             "method": self.method,
             "selected": self.chosen.selected,
-            "left_out": dict(self.chosen.examples.columns.left_out),
+            "left_out": dict(self.chosen.training.columns.left_out),
             "measure": self.ranking.measure,
             "ranking": {name: x if math.isfinite(x) else None for name, x in scores.items()},
             "before": figures(self.studies["scale"]),
@@ -147,11 +147,11 @@ def figures(found: Study) -> dict[str, Any]:
 def _merit(found: Study) -> tuple[float, int]:
     """Accuracy where there are classes, and else the silhouette; then the fewer features."""
     silhouette = found.clustering.silhouette if found.clustering else 0
-    score = (found.accuracy or 0) if has_classes(found.examples) else silhouette
+    score = (found.accuracy or 0) if has_classes(found.training) else silhouette
     return score, -found.space.width
 
 
-def _read(file: Path, layout: Layout, options: Options) -> tuple[Examples, list[str]]:
+def _read(file: Path, layout: Layout, options: Options) -> tuple[TrainingSet, list[str]]:
     """Rows without a label, in a table that has some, serve as a sample of the stream."""
     table = read_table(file, layout)
     columns = table.columns()
@@ -165,7 +165,7 @@ def _read(file: Path, layout: Layout, options: Options) -> tuple[Examples, list[
     if len(classes) > MAX_CLASSES:
         raise ValueError(f"{file} has more than {MAX_CLASSES:,} labels; see --label-column")
     sample = None if known.all() else raw[~known]
-    return Examples(raw[known], codes, columns, options, sample), classes.tolist()
+    return TrainingSet(raw[known], codes, columns, options, sample), classes.tolist()
 
 
 def _flag(name: str, value: Any) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cercano.tuning import Tuning
+from cercano.rules.tuning import Tuning
 from cercano_connectors.cli.console import print_table, say, say_columns
 from cercano_connectors.cli.flags import flags_from, split_commas, table_flags
 from cercano_connectors.files.layout import STANDARD_STREAM, Layout

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from cercano.arrays import Floats, Indices
 from cercano.learner import Learner
+from cercano.support.arrays import Floats, Indices
 from cercano_connectors.log import Log, Parcel, Place, Run
 from cercano_connectors.service.topics import Places
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from cercano.arrays import Floats
 from cercano.learner import Learner
 from cercano.result import STATUSES, Neighbours
+from cercano.support.arrays import Floats
 from cercano_connectors.files.cells import Cells, as_texts, name_key
 from cercano_connectors.files.layout import Layout
 from cercano_connectors.files.table import Table

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cercano.arrays import Mask
+from cercano.support.arrays import Mask
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 

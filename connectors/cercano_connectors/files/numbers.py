@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cercano.arrays import Mask
+from cercano.support.arrays import Mask
 from cercano_connectors.files.cells import Cells, is_text, matches
 
 _SPACES = " \u00a0\u202f'"

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from cercano.arrays import Floats, Indices
+from cercano.columns import Column
 from cercano.examples import GENERATED, Examples
-from cercano.space import Column, Space
+from cercano.space import Space
+from cercano.support.arrays import Floats, Indices
 from cercano_connectors.files.cells import name_key
 from cercano_connectors.files.seeds import Labelled
 from cercano_connectors.files.table import VECTOR

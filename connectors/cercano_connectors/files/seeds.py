@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cercano.arrays import Floats
-from cercano.classes import MAX_CLASSES, label_fault
+from cercano.base.classes import MAX_CLASSES, label_fault
+from cercano.columns import Columns
 from cercano.learner import Learner
 from cercano.options import Options
 from cercano.snapshot import MAGIC
-from cercano.space import Columns
+from cercano.support.arrays import Floats
 from cercano_connectors.files.layout import Layout
 from cercano_connectors.files.reading import read_table, stream_table
 from cercano_connectors.files.table import Table

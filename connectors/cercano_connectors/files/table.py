@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cercano.arrays import Floats, Indices
-from cercano.space import CellError, Columns
+from cercano.columns import CellError, Columns
+from cercano.support.arrays import Floats, Indices
 from cercano_connectors.files.cells import Cells, is_list, name_key, tidy_texts
 from cercano_connectors.files.layout import Layout
 from cercano_connectors.files.numbers import Notation

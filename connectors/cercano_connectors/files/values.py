@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cercano.arrays import Floats, Indices
-from cercano.space import CellError, Column, Columns
+from cercano.columns import CellError, Column, Columns
+from cercano.support.arrays import Floats, Indices
 from cercano_connectors.files.cells import Cells, is_text, tidy_texts
 from cercano_connectors.files.numbers import Notation
 

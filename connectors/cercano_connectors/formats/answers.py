@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from cercano.arrays import Floats, Indices
 from cercano.result import STATUSES, Neighbours, Result
+from cercano.support.arrays import Floats, Indices
 from cercano_connectors.formats.decoder import Invalid, Samples
 from cercano_connectors.formats.limits import MAX_OUTPUT_BYTES, MAX_SAMPLES
 from cercano_connectors.formats.source import Source

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, SampleId
-from cercano.space.columns import LARGEST, Columns
+from cercano.columns.columns import LARGEST, Columns
+from cercano.support.arrays import Floats, Indices, SampleId
 from cercano_connectors.formats.documents import Document, as_object, plain_objects, unpack
 from cercano_connectors.formats.faults import Fault, Unreadable
 from cercano_connectors.formats.feedback import TrueLabel, check_label, locate

@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from cercano.arrays import Indices, Mask
-from cercano.jit import kernel
+from cercano.support.arrays import Indices, Mask
+from cercano.support.jit import kernel
 from cercano_connectors.formats.faults import Unreadable, shown
 from cercano_connectors.formats.limits import MAX_DEPTH, MAX_INPUT_BYTES, MAX_SAMPLES, Headers
 from cercano_connectors.formats.registry import SchemaRegistry, split_frame

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from cercano.arrays import Floats, Label, SampleId
-from cercano.classes import label_fault
+from cercano.base.classes import label_fault
+from cercano.support.arrays import Floats, Label, SampleId
 from cercano_connectors.formats.faults import Unreadable
 from cercano_connectors.formats.fields import require_short
 from cercano_connectors.formats.source import Source

@@ -10,9 +10,9 @@ from uuid import UUID
 
 import msgspec
 
-from cercano.arrays import SampleId
-from cercano.space.cells import BOOLEAN_WORDS, as_text
-from cercano.space.columns import Column, Columns
+from cercano.columns.cells import BOOLEAN_WORDS, as_text
+from cercano.columns.columns import Column, Columns
+from cercano.support.arrays import SampleId
 from cercano_connectors.formats.faults import Cause, Unreadable, shown
 from cercano_connectors.formats.limits import MAX_NAME_BYTES
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from cercano.arrays import Floats
+from cercano.columns.columns import UNSEEN, Column, Columns
 from cercano.result import Neighbours, Result
 from cercano.review import Picks
-from cercano.space.columns import UNSEEN, Column, Columns
+from cercano.support.arrays import Floats
 from cercano_connectors.formats.answers import DECIMALS, Numbers, list_neighbours
 from cercano_connectors.formats.decoder import Samples
 from cercano_connectors.formats.fields import VECTOR_FIELD, VERSION_FIELD

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from cercano.arrays import SampleId
+from cercano.support.arrays import SampleId
 from cercano_connectors.formats.documents import Document
 from cercano_connectors.formats.fields import (
     VECTOR_FIELD,

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from cercano.arrays import Floats, Mask
 from cercano.result import STATUSES, Lesson, Result, Stats
+from cercano.support.arrays import Floats, Mask
 from cercano_connectors.formats import CAUSES, Cause
 from cercano_connectors.monitoring import catalogue
 from cercano_connectors.monitoring.catalogue import (

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cercano.arrays import Floats
 from cercano.result import PrototypeTable
+from cercano.support.arrays import Floats
 
 MAX_POINTS = 1500
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cercano.arrays import Indices
-from cercano.spacing import most_redundant
+from cercano.support.arrays import Indices
+from cercano.support.spacing import most_redundant
 from cercano_connectors.formats import Source
 from cercano_connectors.service.manifest import Marks
 

@@ -6,7 +6,7 @@ from itertools import repeat
 
 import numpy as np
 
-from cercano.arrays import Indices
+from cercano.support.arrays import Indices
 from cercano_connectors.formats.limits import MAX_SAMPLES
 from cercano_connectors.log import Clock, Place, Reader, Run
 from cercano_connectors.service.ordering import merge, moments

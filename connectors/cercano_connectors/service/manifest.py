@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from cercano.spacing import most_redundant
+from cercano.support.spacing import most_redundant
 from cercano_connectors.service.stored import Stored
 
 KEY = b"manifest"

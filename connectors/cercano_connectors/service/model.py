@@ -7,9 +7,9 @@ from itertools import groupby
 
 import numpy as np
 
-from cercano.arrays import Mask
 from cercano.learner import Learner
 from cercano.result import Lesson, Result
+from cercano.support.arrays import Mask
 from cercano_connectors.formats import Decoder, Fault, Samples, SchemaRegistry, TrueLabel
 from cercano_connectors.log import Run, Scanner
 from cercano_connectors.service import ages

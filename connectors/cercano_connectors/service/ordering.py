@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cercano.arrays import Indices
+from cercano.support.arrays import Indices
 from cercano_connectors.log import Headers, Run
 from cercano_connectors.service.topics import Topics
 

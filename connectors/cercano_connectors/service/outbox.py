@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cercano.arrays import Indices, Mask
 from cercano.result import Lesson, Result
 from cercano.review import ReviewPicker
+from cercano.support.arrays import Indices, Mask
 from cercano_connectors.formats import ID_HEADER, Fault, dead_letter, encode_answers, encode_reviews
 from cercano_connectors.log import Headers, Parcel
 from cercano_connectors.monitoring import Monitor

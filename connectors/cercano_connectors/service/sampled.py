@@ -8,7 +8,7 @@ from operator import itemgetter
 import msgspec
 import numpy as np
 
-from cercano.arrays import Floats, SampleId
+from cercano.support.arrays import Floats, SampleId
 from cercano_connectors.formats import Samples
 from cercano_connectors.formats.limits import MAX_NAME_BYTES, MAX_OUTPUT_BYTES
 from cercano_connectors.log import Parcel, Place

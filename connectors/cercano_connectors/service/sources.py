@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cercano.arrays import Floats, SampleId
+from cercano.support.arrays import Floats, SampleId
 from cercano_connectors.formats import Decoder, Fault, Source, TrueLabel
 from cercano_connectors.log import Place, Run, Scanner
 from cercano_connectors.service.topics import count_input

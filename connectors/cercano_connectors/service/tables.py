@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cercano.columns import Columns
 from cercano.learner import Learner
-from cercano.space import Columns
 from cercano_connectors.files.cells import name_key
 from cercano_connectors.files.table import Table
 from cercano_connectors.formats import Source, check_label, named_features

@@ -4,9 +4,9 @@ import heapq
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask, Vectors
 from cercano.condensing.scan import as_columns, scan
-from cercano.jit import kernel
+from cercano.support.arrays import Floats, Indices, Mask, Vectors
+from cercano.support.jit import kernel
 
 
 def chen(vectors: Vectors, codes: Indices, size: int) -> tuple[Vectors, Indices]:

@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from cercano.arrays import Indices, Mask, Vectors
 from cercano.condensing import chen, consistent, coverage, density, drop, ib3, lvq, radius
 from cercano.examples import Examples
 from cercano.rules.named import RULES, epsilon_for
-from cercano.tuning import Tuning
+from cercano.rules.tuning import Tuning
+from cercano.support.arrays import Indices, Mask, Vectors
 
 # The methods that compare all pairs take minutes at these sizes; DROP compares them many times.
 PAIRWISE_LIMIT = 100_000

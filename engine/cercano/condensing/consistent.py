@@ -5,9 +5,9 @@ Of two equally near prototypes the earlier row decides.
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask, Vectors
 from cercano.condensing.scan import as_columns, closest, scan
-from cercano.jit import kernel
+from cercano.support.arrays import Floats, Indices, Mask, Vectors
+from cercano.support.jit import kernel
 
 
 def hart(vectors: Vectors, codes: Indices) -> Indices:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask, Vectors
 from cercano.condensing.scan import as_columns, enemy_squares, scan
-from cercano.jit import kernel
+from cercano.support.arrays import Floats, Indices, Mask, Vectors
+from cercano.support.jit import kernel
 
 
 def modified_selective(vectors: Vectors, codes: Indices) -> Indices:

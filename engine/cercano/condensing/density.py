@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cercano.arrays import Distances, Floats, Indices, Mask, Vectors
-from cercano.jit import kernel
 from cercano.search.bulk import nearest_others
+from cercano.support.arrays import Distances, Floats, Indices, Mask, Vectors
+from cercano.support.jit import kernel
 
 
 def dens_k(vectors: Vectors, codes: Indices, k: int, epsilon: float) -> Indices:

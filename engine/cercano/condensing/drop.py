@@ -6,10 +6,10 @@ if the plain vote of its k nearest gives its class; a tie goes to the nearest of
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask, Vectors
 from cercano.condensing.scan import as_columns, enemy_squares, scan
-from cercano.jit import kernel
 from cercano.search.bulk import insert
+from cercano.support.arrays import Floats, Indices, Mask, Vectors
+from cercano.support.jit import kernel
 
 
 def drop(vectors: Vectors, codes: Indices, k: int, variant: int, noisy: Mask) -> Indices:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask, Vectors
 from cercano.condensing.scan import closest, scan
-from cercano.jit import kernel
+from cercano.support.arrays import Floats, Indices, Mask, Vectors
+from cercano.support.jit import kernel
 
 # Half-widths of the intervals, in standard deviations: it is harder to be accepted than to go.
 ACCEPT = 0.9

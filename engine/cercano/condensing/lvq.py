@@ -4,9 +4,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Vectors
 from cercano.condensing.scan import as_columns, closest, scan
-from cercano.jit import kernel
+from cercano.support.arrays import Floats, Indices, Vectors
+from cercano.support.jit import kernel
 
 Variant = Literal["lvq1", "olvq1", "lvq2.1", "lvq3"]
 VARIANTS: tuple[Variant, ...] = get_args(Variant)

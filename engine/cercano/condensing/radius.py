@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Vectors
 from cercano.condensing.density import peaks
 from cercano.condensing.scan import as_columns, scan
-from cercano.jit import kernel
 from cercano.search.bulk import nearest_others
+from cercano.support.arrays import Floats, Indices, Vectors
+from cercano.support.jit import kernel
 
 RADIUS_NEIGHBOUR = 10
 

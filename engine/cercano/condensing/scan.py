@@ -6,8 +6,8 @@ They hold one row of distances at a time, never the matrix. The vectors are tran
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask, Vectors
-from cercano.jit import kernel
+from cercano.support.arrays import Floats, Indices, Mask, Vectors
+from cercano.support.jit import kernel
 
 
 def as_columns(vectors: Vectors) -> Floats:

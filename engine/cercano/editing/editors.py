@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
+from cercano.base.prototypes import one_hot
 from cercano.examples import Examples
-from cercano.prototypes import one_hot
 from cercano.rules.named import RULES, VOTES, Rule, Verdict
-from cercano.tuning import Tuning, look_up
+from cercano.rules.tuning import Tuning, look_up
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cercano.arrays import Indices, Mask, Memberships
 from cercano.rules.rejects import TIE
+from cercano.support.arrays import Indices, Mask, Memberships
 
 
 def upheld(estimates: Memberships, codes: Indices, threshold: float = 0.0) -> Mask:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cercano.arrays import Indices, Vectors
+from cercano.base.prototypes import one_hot
 from cercano.examples import Examples
-from cercano.prototypes import one_hot
 from cercano.reduction import Reducer
 from cercano.rules.vote import inverse_distance, vote
 from cercano.search import nearest
+from cercano.support.arrays import Indices, Vectors
 
 FROZEN_NEIGHBOURS = 3
 CURVE_BATCHES = 20

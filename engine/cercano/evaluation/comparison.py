@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cercano.arrays import Floats, Indices
+from cercano.columns import Columns
 from cercano.evaluation import baselines, scores
 from cercano.evaluation.split import Split
 from cercano.evaluation.streams import Feedback, Run, run_stream
+from cercano.fitting import fit_space
 from cercano.learner import Learner
 from cercano.options import Options
 from cercano.result import CONFIDENT, NOVEL
-from cercano.space import Columns, Space
+from cercano.support.arrays import Floats, Indices
 
 FROZEN = "frozen 3-NN"
 MAJORITY = "majority class"
@@ -120,7 +121,7 @@ def _baselines(
 ) -> dict[str, Indices]:
     seed_codes, truth = codes[split.seed], codes[split.stream]
     compact = np.unique(seed_codes, return_inverse=True)[1]
-    space = Space.fit(raw[split.seed], compact, columns, plain)
+    space = fit_space(raw[split.seed], compact, columns, plain)
     seed, stream = space.transform(raw[split.seed]), space.transform(raw[split.stream])
     guesses = {
         FROZEN: baselines.frozen(seed, seed_codes, stream),

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cercano.arrays import Floats, Indices, Vectors
+from cercano.columns import Columns
 from cercano.examples import Examples
+from cercano.fitting import fit_space
 from cercano.options import Options
 from cercano.reduction import Reducer
+from cercano.rules.tuning import SHORTEST
 from cercano.search.bulk import nearest
-from cercano.space import Columns, Space
+from cercano.space import Space
 from cercano.space.features import FAR
-from cercano.tuning import SHORTEST
+from cercano.support.arrays import Floats, Indices, Vectors
 
 MAX_FOLDS = 100
 
@@ -45,7 +47,7 @@ def fit_examples(
     if not scale and (0 < span < SHORTEST or span > FAR):
         raise ValueError(f"features that span {span:.0e} cannot be used as they are: scale them")
     options = Options(space="scale" if scale else "none")
-    space = Space.fit(raw, np.unique(labels, return_inverse=True)[1], columns, options)
+    space = fit_space(raw, np.unique(labels, return_inverse=True)[1], columns, options)
     return space, Examples.of(space.transform(raw), labels)
 
 

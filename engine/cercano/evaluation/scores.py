@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask
+from cercano.support.arrays import Floats, Indices, Mask
 
 
 def confusion(truth: Indices, guesses: Indices, classes: int) -> Indices:

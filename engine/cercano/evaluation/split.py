@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from cercano.arrays import Indices
-from cercano.prototypes import ranks_within
+from cercano.base.prototypes import ranks_within
+from cercano.support.arrays import Indices
 
 Order = Literal["auto", "file", "shuffled"]
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cercano.arrays import Floats, Indices
 from cercano.learner import Learner
+from cercano.support.arrays import Floats, Indices
 
 TEACH_EVERY = 50  # rows between deliveries of true labels
 CHECKPOINTS = 200

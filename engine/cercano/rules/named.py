@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cercano.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
 from cercano.examples import Examples
 from cercano.rules import neighbourhoods
 from cercano.rules.rejects import TIE, has_majority, winners
+from cercano.rules.tuning import LONGEST, SHORTEST, Tuning
 from cercano.rules.vote import inverse_distance, vote
-from cercano.tuning import LONGEST, SHORTEST, Tuning
+from cercano.support.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
 
 SPREAD_SAMPLE = 10_000
 

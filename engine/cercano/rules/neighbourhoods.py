@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from cercano.arrays import Distances, Indices, Vectors
-from cercano.jit import kernel
 from cercano.search.bulk import nearest, nearest_others, squared_distance
+from cercano.support.arrays import Distances, Indices, Vectors
+from cercano.support.jit import kernel
 
 Blocks = Iterator[tuple[Distances, Indices]]
 Neighbourhood = Callable[[Vectors, Vectors | None, int], Blocks]

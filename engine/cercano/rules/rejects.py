@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask
+from cercano.support.arrays import Floats, Indices, Mask
 
 # Probabilities are sums of 32-bit numbers: two that are closer than this are equal.
 TIE = 1e-6

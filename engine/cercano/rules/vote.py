@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cercano.arrays import Distances, Floats, Indices, Memberships
-from cercano.jit import kernel
+from cercano.support.arrays import Distances, Floats, Indices, Memberships
+from cercano.support.jit import kernel
 
 
 def inverse_distance(distances: Distances, epsilon: float) -> Floats:

@@ -10,10 +10,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from cercano.arrays import Distances, Floats, Indices, Vectors
-from cercano.jit import kernel
-from cercano.prototypes import fingerprints
-from cercano.search.cells import spread_rows, train_centres
+from cercano.search.centres import spread_rows, train_centres
+from cercano.support.arrays import Distances, Floats, Indices, Vectors
+from cercano.support.hashing import fingerprints
+from cercano.support.jit import kernel
 
 EXACT_UP_TO = 20_000  # vectors
 EXACT_QUERIES = 1000  # so many are always searched exactly; they tune the search of the rest

@@ -6,8 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cercano.arrays import Distances, Floats, Indices, Vectors
-from cercano.search.cells import (
+from cercano.search.centres import (
     cells_within,
     home_cells,
     reach_needed,
@@ -16,6 +15,7 @@ from cercano.search.cells import (
     train_centres,
 )
 from cercano.search.lists import InvertedLists
+from cercano.support.arrays import Distances, Floats, Indices, Vectors
 
 EXACT_UP_TO = 400  # vectors
 _MOVING_EXACT_UP_TO = 150  # vectors that move are searched often between two moves

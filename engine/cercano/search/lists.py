@@ -6,7 +6,7 @@ from typing import Any, Self
 import faiss
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Vectors
+from cercano.support.arrays import Floats, Indices, Vectors
 
 # Under this many queries, waking threads costs more than it saves, and they spin afterwards.
 _THREADED_QUERIES = 1000

@@ -12,9 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cercano import mixed
-from cercano.arrays import Floats, Mask
 from cercano.options import Options
 from cercano.result import Result
+from cercano.support.arrays import Floats, Mask
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

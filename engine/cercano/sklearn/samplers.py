@@ -11,10 +11,10 @@ from sklearn.utils import Tags, _safe_indexing
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from cercano.columns import Columns
 from cercano.evaluation.reducers import fit_examples
 from cercano.examples import GENERATED
 from cercano.reduction import Reducer
-from cercano.space import Columns
 
 
 @dataclass(eq=False, repr=False)

@@ -9,8 +9,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from cercano.arrays import Floats, Indices, Mask
-from cercano.space import laplacian, selection
+from cercano.selection import laplacian, supervised
+from cercano.support.arrays import Floats, Indices, Mask
 
 
 class _Selector(SelectorMixin, BaseEstimator):
@@ -74,7 +74,7 @@ class SubsetSelector(_Selector):
         X, y = validate_data(self, X, y, dtype=float)
         check_classification_targets(y)
         values, codes = _standardised(X), np.unique(y, return_inverse=True)[1]
-        return self._keep(selection.select(values, codes, self.search, self.criterion, self.keep))
+        return self._keep(supervised.select(values, codes, self.search, self.criterion, self.keep))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,5 @@
-"""From the columns of a record to the vectors among which distances are measured."""
+"""A fitted space: from the raw matrix to the vectors among which distances are measured."""
 
-from cercano.space.cells import CellError
-from cercano.space.columns import Column, Columns
 from cercano.space.space import Space
 
-__all__ = ["CellError", "Column", "Columns", "Space"]
+__all__ = ["Space"]

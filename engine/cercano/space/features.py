@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Mask, Vectors
-from cercano.jit import kernel
-from cercano.space.columns import Columns
+from cercano.columns.columns import Columns
+from cercano.support.arrays import Floats, Indices, Mask, Vectors
+from cercano.support.jit import kernel
 
 NO_LEVEL = -1
 FAR = 1e12  # features are cut off here, so that squared distances fit in a float32

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cercano.arrays import Floats, Vectors
-from cercano.jit import kernel
 from cercano.space.features import length
+from cercano.support.arrays import Floats, Vectors
+from cercano.support.jit import kernel
 
 
 @dataclass(frozen=True, eq=False)

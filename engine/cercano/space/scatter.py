@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices
+from cercano.support.arrays import Floats, Indices
 
 
 class Scatter(NamedTuple):

@@ -6,11 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from cercano.arrays import Floats, Indices, Vectors
-from cercano.options import Options
-from cercano.space.columns import Columns
 from cercano.space.features import Features
 from cercano.space.projection import Projection
+from cercano.support.arrays import Floats, Vectors
 
 _BLOCK_ROWS = 1024  # features wait for their projection in the cache
 
@@ -19,10 +17,7 @@ _BLOCK_ROWS = 1024  # features wait for their projection in the cache
 class Space:
     """Scaled features, perhaps projected. Euclidean distance applies among its vectors.
 
-    >>> raw = np.array([[1.7e9, 10], [1.7e9 + 2, 30]])
-    >>> space = Space.fit(raw, np.array([0, 1]), Columns.numbered(2), Options())
-    >>> space.name, space.transform(raw).tolist()
-    ('scale', [[0.0, 0.0], [2.0, 2.0]])
+    `cercano.fitting` makes one.
     """
 
     name: str
@@ -30,21 +25,6 @@ class Space:
     features: Features
     unit_length: bool  # the cosine metric
     projection: Projection | None = None
-
-    @staticmethod
-    def fit(
-        raw: Floats,
-        codes: Indices,
-        columns: Columns,
-        options: Options,
-        unlabelled: Floats | None = None,
-    ) -> "Space":
-        """The space that `options` names, fitted to a seed whose classes are numbered from 0."""
-        # The methods build on this class, and a stored model needs none of them.
-        from cercano.space.examples import Examples
-        from cercano.space.fitting import fit_space
-
-        return fit_space(Examples(raw, np.asarray(codes, np.int64), columns, options, unlabelled))
 
     @property
     def width(self) -> int:

@@ -1,0 +1,1 @@
+"""The knowledge base, and what it holds: prototypes, classes and true labels."""

@@ -1,0 +1,137 @@
+"""The caller's labels, and the column that each one has in a membership."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cercano.support.arrays import Indices, Label
+
+MAX_CLASSES = 1000
+MAX_LABEL_LENGTH = 256
+
+
+def read_labels(y: Any, rows: int) -> list[Label]:
+    """One plain Python label a row, or a ValueError that names the first bad one."""
+    column = np.asarray(y, object if isinstance(y, list | tuple) else None)
+    if column.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"expected {rows} labels, one a row, not an array of shape {column.shape}")
+    labels = column.ravel().tolist()
+    if column.dtype == object:
+        labels = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    try:
+        distinct: Iterable[Any] = dict.fromkeys(labels)
+    except TypeError:
+        distinct = labels
+    for label in distinct:
+        if cause := label_fault(label):
+            row = next(row for row, other in enumerate(labels) if other is label)
+            raise ValueError(f"row {row}: {cause}")
+    return labels
+
+
+def label_fault(label: object) -> str | None:
+    """Why this cannot be a label, if it cannot."""
+    if label is None or (isinstance(label, float) and not np.isfinite(label)):
+        return "the label is missing"
+    if not isinstance(label, Label):
+        return f"a label must be text or a number, not {label!r:.60}"
+    if not str(label).strip():
+        return "the label is empty"
+    if len(str(label)) > MAX_LABEL_LENGTH:
+        return f"the label is longer than {MAX_LABEL_LENGTH} characters"
+    return None
+
+
+class Classes:
+    """Labels in the order of their first appearance, so that no result depends on their names.
+
+    A label is also known by its text, as files and JSON spell the same class as "7" and as 7,
+    and by any name that it had before. Instances never change.
+
+    >>> classes, codes = Classes().including(["worn", 7, "worn", "7"])
+    >>> classes.labels, codes.tolist()
+    (('worn', 7), [0, 1, 0, 1])
+    """
+
+    def __init__(self, labels: Sequence[Label] = (), aliases: Iterable[Any] = ()) -> None:
+        self.labels = tuple(labels)
+        self.names = tuple(map(str, labels))
+        self.aliases: dict[str, int] = dict(aliases)  # former names, as text
+        self.array = _as_array(self.labels)
+        self._codes: dict[Label, int] = dict(self.aliases.items())
+        for code, label in enumerate(self.labels):
+            self._codes |= {label: code, str(label): code}
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def find(self, label: Label) -> int | None:
+        return self._codes.get(label, self._codes.get(str(label)))
+
+    def code(self, label: Label) -> int:
+        if (code := self.find(label)) is None:
+            known = ", ".join(map(repr, self.labels[:10])) + (", ..." if len(self) > 10 else "")
+            raise ValueError(f"there is no class {label!r}; the classes are {known}")
+        return code
+
+    def name(self, label: Label) -> str:
+        """The text by which options know the class today."""
+        return self.names[self.code(label)]
+
+    def including(
+        self, labels: Sequence[Label], most: int = MAX_CLASSES
+    ) -> tuple["Classes", Indices]:
+        """These classes and the new ones among `labels`, with the code of each label."""
+        new: dict[str, Label] = {}
+        distinct = dict.fromkeys(labels)
+        for label in distinct:
+            if self.find(label) is None:
+                new.setdefault(str(label), label)
+            if len(self) + len(new) > most:
+                row = labels.index(label)
+                raise ValueError(f"row {row}: {label!r} is one class too many; the most is {most}")
+        classes = Classes([*self.labels, *new.values()], self.aliases.items()) if new else self
+        codes = {label: classes.code(label) for label in distinct}
+        return classes, np.fromiter(map(codes.__getitem__, labels), np.int64, len(labels))
+
+    def renamed(self, old: Label, new: Label) -> tuple["Classes", Indices]:
+        """With `old` called `new`, merged if that is a class; and each former code's new one."""
+        if cause := label_fault(new):
+            raise ValueError(cause)
+        code, target = self.code(old), self.find(new)
+        aliases = self.aliases | {self.names[code]: code}
+        if target is None or target == code or str(new) in self.aliases:
+            aliases.pop(str(new), None)
+            labels = [*self.labels[:code], new, *self.labels[code + 1 :]]
+            return Classes(labels, aliases.items()), np.arange(len(self))
+        return Classes(self.labels, aliases.items()).without(code, heir=target)
+
+    def without(self, code: int, heir: int | None = None) -> tuple["Classes", Indices]:
+        """Less one class; and each former code's new one, which is -1 where no heir takes it."""
+        recoded = np.arange(len(self)) - (np.arange(len(self)) > code)
+        recoded[code] = -1 if heir is None else recoded[heir]
+        aliases = [
+            (name, int(recoded[at])) for name, at in self.aliases.items() if recoded[at] >= 0
+        ]
+        return Classes(self.labels[:code] + self.labels[code + 1 :], aliases), recoded
+
+    def state(self) -> dict[str, Any]:
+        return {"labels": self.labels, "aliases": self.aliases}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> "Classes":
+        classes = cls(read_labels(state["labels"], len(state["labels"])), state["aliases"].items())
+        if not set(classes.aliases.values()) <= set(range(len(classes))):
+            raise ValueError("an alias names no class")
+        return classes
+
+
+def _as_array(labels: tuple[Label, ...]) -> NDArray[Any]:
+    # NumPy would turn a mix of text and numbers into text, and integers among floats into floats.
+    array = np.array(labels)
+    if [(type(label), label) for label in array.tolist()] != [(type(x), x) for x in labels]:
+        array = np.array(labels, object)
+    array.flags.writeable = False
+    return array

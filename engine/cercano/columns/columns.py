@@ -1,0 +1,178 @@
+"""The columns of the seed, and the raw matrix that holds any rows of them.
+
+The raw matrix has one column of floats for each used column: a number as it is, a boolean as
+0 or 1, a category as the index of its level or `UNSEEN`, and NaN for a missing value.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from cercano.columns.cells import (
+    BOOLEAN_WORDS,
+    CellError,
+    Cells,
+    as_number,
+    distinct_texts,
+    is_numeric,
+)
+from cercano.columns.frames import declared_categories, is_table, named_cells
+from cercano.columns.kinds import UNSEEN as UNSEEN
+from cercano.columns.kinds import Column as Column
+from cercano.columns.kinds import judge_column
+from cercano.support.arrays import Floats
+from cercano.support.jit import kernel
+
+LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that are used, in order, and the reason why each other one is not.
+
+    >>> columns = Columns.infer({"rpm": [900, 950], "site": ["north", "south"]})
+    >>> columns.encode({"site": ["south", "east"], "rpm": [910, None]}).tolist()
+    [[910.0, 1.0], [nan, -1.0]]
+    """
+
+    used: tuple[Column, ...]
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    named: bool = True  # False for a plain array, whose columns are matched by position
+
+    @classmethod
+    def infer(cls, table: Any) -> Self:
+        """Judge each column of a data frame, or of a mapping from names to values."""
+        if not is_table(table):
+            return cls.numbered(_as_matrix(table).shape[1])
+        declared = declared_categories(table)
+        verdicts = {
+            name: judge_column(name, cells, name in declared)
+            for name, cells in named_cells(table).items()
+        }
+        used = tuple(verdict for verdict in verdicts.values() if isinstance(verdict, Column))
+        left_out = {name: why for name, why in verdicts.items() if isinstance(why, str)}
+        if not used:
+            reasons = "".join(f"; {name!r} is {why}" for name, why in left_out.items())
+            raise ValueError(f"no column can serve as a feature{reasons}")
+        return cls(used, left_out)
+
+    @classmethod
+    def numbered(cls, width: int) -> Self:
+        """The columns of a plain array: the numbers x0, x1 and so on."""
+        if width < 1:
+            raise ValueError("the rows have no features")
+        return cls(tuple(Column(f"x{place}") for place in range(width)), named=False)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.used)
+
+    def encode(self, data: Any) -> Floats:
+        """The raw matrix of a table. A numeric array is one already, and float32 stays float32."""
+        if type(data) is not np.ndarray and is_table(data):
+            cells = named_cells(data)
+            if not self.named and cells.keys().isdisjoint(self.names):
+                return self._encode_cells(list(cells.values()))
+            if absent := [name for name in self.names if name not in cells]:
+                raise ValueError(f"the table lacks the column {', '.join(map(repr, absent[:5]))}")
+            return self._encode_cells([cells[name] for name in self.names])
+        matrix = _as_matrix(data, len(self.used))
+        if not is_numeric(matrix):
+            return self._encode_cells(list(matrix.T))
+        self._require_width(matrix.shape[1])
+        return np.ascontiguousarray(matrix, np.float32 if matrix.dtype == np.float32 else float)
+
+    def faults(self, raw: Floats, allow_missing: bool = False) -> dict[int, str]:
+        """The rows of a raw matrix that no learner takes, each with its first cause."""
+        if not _count_faults(raw, allow_missing):
+            return {}
+        faulty = np.abs(raw) > LARGEST if allow_missing else ~(np.abs(raw) <= LARGEST)
+        rows = np.flatnonzero(faulty.any(axis=1))
+        places = faulty[rows].argmax(axis=1)
+        return {
+            row: f"column {self.names[place]!r} is {_describe_fault(value)}"
+            for row, place, value in zip(rows.tolist(), places, raw[rows, places], strict=True)
+        }
+
+    def state(self) -> dict[str, Any]:
+        """JSON values from which `from_state` rebuilds the columns."""
+        used = [[column.name, column.kind, list(column.levels)] for column in self.used]
+        return {"used": used, "left_out": dict(self.left_out), "named": self.named}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        try:
+            used = tuple(Column(name, kind, tuple(levels)) for name, kind, levels in state["used"])
+            columns = cls(used, dict(state["left_out"]), bool(state["named"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"the stored columns are damaged: {error!r}") from error
+        if not (used and all(map(_is_sound, used)) and len(set(columns.names)) == len(used)):
+            raise ValueError("the stored columns are damaged")
+        return columns
+
+    def _encode_cells(self, cells: list[Cells]) -> Floats:
+        self._require_width(len(cells))
+        raw = np.empty((len(cells[0]), len(cells)))
+        for place, column in enumerate(self.used):
+            raw[:, place] = _encode_column(column, cells[place])
+        return raw
+
+    def _require_width(self, width: int) -> None:
+        if width != len(self.used):
+            raise ValueError(f"row 0: expected {len(self.used)} features, not {width}")
+
+
+def _as_matrix(data: Any, width: int | None = None) -> Cells:
+    try:
+        matrix = np.asarray(data)
+    except ValueError:
+        lengths = [np.size(np.asarray(row, object)) for row in data]
+        expected = width or lengths[0]
+        row = next((row for row, length in enumerate(lengths) if length != expected), 0)
+        raise ValueError(f"row {row}: expected {expected} features, not {lengths[row]}") from None
+    if matrix.shape == (0,) and width:
+        return matrix.reshape(0, width)
+    if matrix.ndim != 2:
+        raise ValueError(f"expected rows of features, not an array of shape {matrix.shape}")
+    return matrix
+
+
+def _encode_column(column: Column, cells: Cells) -> Floats:
+    if column.kind != "category" and is_numeric(cells):
+        return cells
+    texts, rows = distinct_texts(cells)
+    if column.kind == "category":
+        return np.array([column.code(text) if text else np.nan for text in texts])[rows]
+    words = BOOLEAN_WORDS if column.kind == "boolean" else {}
+    values = [words.get(str(text).lower(), as_number(text)) for text in texts]
+    if None in values:
+        stray = values.index(None)
+        cause = f"needs a {column.kind}, not {texts[stray]!r:.60}"
+        raise CellError(int(np.argmax(rows == stray)), column.name, cause)
+    return np.array(values, float)[rows]
+
+
+def _is_sound(column: Column) -> bool:
+    return (
+        all(isinstance(text, str) for text in (column.name, *column.levels))
+        and column.kind in ("number", "boolean", "category")
+        and bool(column.levels) == (column.kind == "category")
+    )
+
+
+def _describe_fault(value: float) -> str:
+    if np.isnan(value):
+        return "missing (NaN)"
+    return "infinite" if np.isinf(value) else f"too large ({value:g})"
+
+
+@kernel
+def _count_faults(raw: Floats, allow_missing: bool) -> int:
+    too_large = missing = 0
+    for value in raw.flat:
+        too_large += int(abs(value) > LARGEST)
+        missing += int(np.isnan(value))
+    return too_large if allow_missing else too_large + missing

@@ -1,0 +1,1 @@
+"""Making new features out of the given ones."""

@@ -1,0 +1,1 @@
+"""What every learning loop shares. Start at `interface.py`."""

@@ -1,0 +1,86 @@
+"""What every learning loop shares: it answers rows, collects them, and learns in steps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cercano.base.prototypes import Prototypes, Samples
+from cercano.scheme.context import Context
+from cercano.support.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
+
+
+class Votes(NamedTuple):
+    """The rule's verdict on each row, and the prototypes behind it."""
+
+    probabilities: Memberships
+    codes: Indices  # the chosen class
+    rejected: Mask  # by the rule itself; the learner adds its thresholds
+    novel: Mask
+    distances: Distances  # (rows, neighbours)
+    neighbours: Indices  # rows of the base, or -1
+
+
+class Span(NamedTuple):
+    """How far the base may go on answering as it is."""
+
+    rows: int
+    wanted: Indices  # those of the rows that the next step learns from
+    step_due: bool  # once these rows are answered
+
+
+class Scheme(ABC):
+    """Steps fall where counts of rows put them, so it never matters how a stream is cut.
+
+    A scheme keeps `len(knowledge)` within the capacity, and never drops the last prototype.
+    """
+
+    def __init__(self, context: Context) -> None:
+        """Raise ValueError for options that the scheme cannot follow."""
+        self.context = context
+
+    @abstractmethod
+    def start(self) -> None:
+        """Prepare a base that holds just the seed. A stored scheme is given `restore` instead."""
+
+    @abstractmethod
+    def answer(self, vectors: Vectors) -> Votes:
+        """Label rows, each by itself, and change nothing."""
+
+    @abstractmethod
+    def watch(self, vectors: Vectors, learnable: Mask) -> Span:
+        """Look at the coming rows up to the next step, and none beyond. Leave the base alone."""
+
+    @abstractmethod
+    def step(self, batch: Samples) -> None:
+        """Learn from the rows that were wanted since the last step. There may be none."""
+
+    @abstractmethod
+    def teach(self, anchors: Prototypes, expected: Memberships) -> None:
+        """Take in true labels. `expected` is the base's vote on them beforehand."""
+
+    def brought_forward(self, samples: Samples, codes: Indices | None = None) -> Vectors:
+        """Where earlier samples would lie today; more surely so, given their classes."""
+        return samples.vectors
+
+    def drop_samples(self, ids: set[str]) -> None:  # noqa: B027
+        """Let go of any samples with these ids that are kept outside the base."""
+
+    def start_over(self) -> None:  # noqa: B027
+        """Prototypes were erased or the classes changed: drop whatever was derived from them."""
+
+    def awaits_true_labels(self) -> bool:
+        """Whether it holds back from labelling itself, since its true labels say too little."""
+        return False
+
+    def displacement(self) -> Floats:
+        """Each class's distance from where true labels last placed it, in its own radii."""
+        return np.zeros(self.context.knowledge.class_count)
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """Plain values and numeric arrays, from which `restore` goes on exactly."""
+
+    @abstractmethod
+    def restore(self, state: Mapping[str, Any]) -> None: ...

@@ -1,5 +1,0 @@
-"""The default scheme: self-labelled prototypes tied to the true labels, and carried by drift."""
-
-from cercano.schemes.anchored.scheme import Anchored
-
-__all__ = ["Anchored"]

@@ -1,0 +1,1 @@
+"""Choosing a subset of the features, with labels or without."""
