@@ -16,9 +16,9 @@ import numpy as np
 from benchmarks.daemon_setup import accuracy, as_records, bench, flow, names
 from benchmarks.data import few_labels, in_order
 from cercano_connectors.cli import main as cercano
-from cercano_connectors.files.writing import write_table
+from cercano_connectors.tables.writing import write_table
 from tests.conftest import CLIENTS
-from tests.service.rig import Process
+from tests.connectors.daemon.rig import Process
 
 
 def labels_of_file(setup, seed, rows):

@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.service.chaos import chaos
+from tests.connectors.daemon.chaos import chaos
 
 RECORDS = 1_000_000
 RESUMPTION_LIMIT = 30  # seconds

@@ -12,9 +12,9 @@ import msgspec
 import numpy as np
 
 from benchmarks.data import enlarged
-from cercano_connectors.files.writing import write_table
+from cercano_connectors.tables.writing import write_table
 from tests.broker import Broker
-from tests.service.rig import Rig
+from tests.connectors.daemon.rig import Rig
 
 
 class Bench:
@@ -80,10 +80,10 @@ def flow(rig, records, rate):
             producer.produce(rig.input, records[at], partition=at % rig.partitions)
             sent += 1
         producer.poll(0)
-        for run in rig.fresh_answers(0):
+        for batch in rig.fresh_answers(0):
             now = time.time()
-            answers += run.values
-            latencies += [now - int(headers[-1][1]) / 1000 for headers in run.headers]
+            answers += batch.values
+            latencies += [now - int(headers[-1][1]) / 1000 for headers in batch.headers]
         time.sleep(0.005)
     gc.enable()
     return answers, np.array(latencies)

@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.daemon_setup import Bench, as_records, bench, satellite, write_backlog
 from cercano import Learner
 from cercano_connectors.cli import main as cercano
-from cercano_connectors.log import Place
-from cercano_connectors.service.topics import CONFIGS
+from cercano_connectors.daemon.topics import CONFIGS
+from cercano_connectors.kafka import Partition
 from tests.broker import Broker, wait_for
 from tests.conftest import CLIENTS
 
@@ -91,7 +91,7 @@ def large_model(setup, client):
     Learner.from_seed(rows, codes[:100_000], metric="cosine").save(setup.folder / "large")
     quick = {"segment.ms": "1000", "delete.retention.ms": "0"}
     with setup.rig(setup.folder / "large", client) as rig:
-        model = Place(f"{rig.name}.model")
+        model = Partition(f"{rig.name}.model")
         rig.create(model.topic, 1, CONFIGS["model"] | quick)
         first = rig.start("--keep-versions", "3")
         rig.await_roles()

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.daemon_setup import accuracy, as_records, bench, satellite, write_backlog
-from cercano_connectors.log import Place
-from tests.service.rig import Process
+from cercano_connectors.kafka import Partition
+from tests.connectors.daemon.rig import Process
 
 RECORDS = 400_000
 QUIX_RECORDS = 30_000
@@ -32,10 +32,10 @@ class Pace(NamedTuple):
 
 def measure(rig, labels):
     """The pace at which the rig's running instances write an answer for each label."""
-    places = [Place(f"{rig.name}.labels", each) for each in range(rig.partitions)]
+    partitions = [Partition(f"{rig.name}.labels", each) for each in range(rig.partitions)]
 
     def reach(count):
-        while (written := sum(end for _, end in rig.log.bounds(places).values())) < count:
+        while (written := sum(end for _, end in rig.log.bounds(partitions).values())) < count:
             assert all(each.popen.poll() is None for each in rig.instances), rig.logs()
             time.sleep(0.03)
         return written, time.monotonic(), sum(each.cpu_seconds() for each in rig.instances)

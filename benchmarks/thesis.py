@@ -17,7 +17,7 @@ from cercano.evaluation.reducers import Fold, stratified_folds
 from cercano.reduction import Reducer
 from cercano.rules.named import RULES
 from cercano.rules.tuning import Tuning, parse
-from cercano_connectors.files.seeds import Labelled, read_labelled
+from cercano_connectors.tables.seeds import Labelled, read_labelled
 
 FIGURES = tomllib.loads(Path(__file__).with_name("thesis_figures.toml").read_text("utf-8"))
 KS = (3, 5, 7, 9, 11)

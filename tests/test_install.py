@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from kafka import KafkaConsumer, KafkaProducer
 
-from cercano_connectors.log import Connection, connect
+from cercano_connectors.kafka import Connection, connect
 from tests.broker import wait_for
 
 ROOT = Path(__file__).parents[1]

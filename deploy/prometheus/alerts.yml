@@ -64,8 +64,8 @@ groups:
         annotations:
           summary: "The stored model of {{ $labels.name }} is stale on {{ $labels.instance }}."
           action: |
-            The leader cannot write the model topic, or this follower cannot read it, and
-            followers answer with an old model. Check the log, the topic's ACLs and any quota.
+            The leader cannot write the model topic, or this replica cannot read it, and
+            replicas answer with an old model. Check the log, the topic's ACLs and any quota.
 
       - alert: CercanoAccuracyFalling
         expr: |

@@ -13,10 +13,13 @@ import numpy as np
 import pytest
 
 from cercano import Learner
-from cercano_connectors.log import Parcel, Place
-from cercano_connectors.service.commands import Rollback
+from cercano_connectors.daemon.control.commands import Rollback
+from cercano_connectors.daemon.store.journal import JournalEntry
+from cercano_connectors.daemon.store.manifest import Manifest
+from cercano_connectors.daemon.store.versioning import read_stored
+from cercano_connectors.kafka import Partition, WriteBatch
+from tests.connectors.daemon.world import World, as_samples
 from tests.engine.streams import clouds
-from tests.service.world import World, as_samples
 
 FOLDER = Path(__file__).parent
 
@@ -58,6 +61,12 @@ def test_a_model_keeps_its_space_columns_and_metric():
     assert load("cosine").options.metric == "cosine"
 
 
+def test_records_of_the_first_format_still_read():
+    manifest, entry = (FOLDER / "format-1.jsonl").read_bytes().splitlines()
+    assert read_stored(Manifest, manifest, "").version(2).blob.keys[0].endswith(b"/0")
+    assert read_stored(JournalEntry, entry, "").spans == [("in", 0, 0, 50, 50)]
+
+
 @pytest.fixture
 def world():
     """The topics of a daemon that was killed after 600 samples, the last 200 in its journal."""
@@ -65,15 +74,15 @@ def world():
     stored, world = msgspec.msgpack.decode(gzip.decompress(packed)), World()
     for name, topic in stored["topics"].items():
         world.log.create(name, 1, topic["config"])
-        held = world.log.partitions[Place(name)]
+        held = world.log.partitions[Partition(name)]
         for offset, timestamp, key, value, headers in topic["records"]:
             held.end = offset  # transaction markers leave gaps
             world.clock.seconds = (timestamp + 0.5) / 1000
             headers = headers and list(map(tuple, headers))
-            world.log.write(Parcel(Place(name), [value], [key], [headers]))
+            world.log.write(WriteBatch(Partition(name), [value], [key], [headers]))
         held.end = topic["end"]
     for group, topic, number, offset in stored["offsets"]:
-        world.log.offsets[group, Place(topic, number)] = offset
+        world.log.offsets[group, Partition(topic, number)] = offset
     world.clock.seconds = stored["seconds"]
     return world
 

@@ -13,7 +13,7 @@ tests:
         exp_samples:
           - {labels: '{name="ill"}', value: 1}
 
-  - name: followers alone, or no instance at all
+  - name: replicas alone, or no instance at all
     interval: 1m
     input_series:
       - {series: 'cercano_leader{name="ill"}', values: 0x10}
@@ -61,8 +61,8 @@ tests:
       - {series: 'cercano_model_age_seconds{name="ill", instance="leader"}', values: 0+60x20}
       - {series: 'cercano_model_unsaved{name="ill", instance="leader"}', values: 1x20}
       - {series: 'cercano_model_version{name="ill", instance="leader"}', values: 7x20}
-      - {series: 'cercano_model_age_seconds{name="ill", instance="follower"}', values: 0+60x20}
-      - {series: 'cercano_model_version{name="ill", instance="follower"}', values: 6x20}
+      - {series: 'cercano_model_age_seconds{name="ill", instance="replica"}', values: 0+60x20}
+      - {series: 'cercano_model_version{name="ill", instance="replica"}', values: 6x20}
       - {series: 'cercano_model_age_seconds{name="well"}', values: 0+60x20}
       - {series: 'cercano_model_unsaved{name="well"}', values: 0x20}
       - {series: 'cercano_model_version{name="well"}', values: 3x20}
@@ -71,7 +71,7 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{name="ill", instance="leader"}', value: 1}
-          - {labels: '{name="ill", instance="follower"}', value: 1}
+          - {labels: '{name="ill", instance="replica"}', value: 1}
 
   - name: accuracy falls, on enough labels
     interval: 1m

@@ -10,9 +10,9 @@ from urllib.parse import urlencode
 import pytest
 import yaml
 
-from cercano_connectors.log import Connection, Parcel, Place, connect
+from cercano_connectors.kafka import Connection, Partition, WriteBatch, connect
 from tests.broker import free_port, wait_for
-from tests.monitoring.rig import fetch
+from tests.connectors.monitoring.rig import fetch
 from tests.programs import find_program
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -68,7 +68,7 @@ def test_each_query_of_the_dashboard_returns_data(bootstrap, name, tmp_path, sta
     start(*compose_command("cercano", bootstrap, name, tmp_path), "--http", daemon)
     wait_for(lambda: has_data(prometheus, "cercano_leader == 1"), 120, "a leader")
     with closing(connect(Connection(bootstrap=bootstrap))) as log:
-        log.write(Parcel(Place(f"{name}.samples"), [b"{"]))
+        log.write(WriteBatch(Partition(f"{name}.samples"), [b"{"]))
 
     queries = [target["expr"] for panel in PANELS for target in panel.get("targets", ())]
     assert len(queries) > 20

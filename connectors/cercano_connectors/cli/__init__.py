@@ -24,6 +24,7 @@ COMMANDS = {
     "model": "Inspect, export or import a model.",
     "control": "Steer a running daemon.",
 }
+_OFFLINE = {"label", "evaluate", "reduce", "features"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -82,7 +83,8 @@ def _app(chosen: str) -> typer.Typer:
         if name != chosen:
             app.command(name, help=summary)(lambda: None)
             continue
-        command = getattr(importlib.import_module(f"{__name__}.{name}"), name)
+        folder = "offline" if name in _OFFLINE else "online"
+        command = getattr(importlib.import_module(f"{__name__}.{folder}.{name}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cercano_connectors.files.layout import STANDARD_STREAM
+from cercano_connectors.tables.layout import STANDARD_STREAM
 
 if TYPE_CHECKING:
     from cercano.columns import Columns

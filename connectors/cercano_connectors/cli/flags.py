@@ -10,9 +10,9 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 import typer
 
 from cercano.options import Options
-from cercano_connectors.files.layout import Layout
+from cercano_connectors.tables.layout import Layout
 
-Command = Callable[..., Any]
+CommandFunction = Callable[..., Any]
 
 
 def flags_from(
@@ -23,7 +23,7 @@ def flags_from(
     only: Collection[str] | None = None,
     without: Collection[str] = (),
     build: Callable[..., Any] = dict,
-) -> Callable[[Command], Command]:
+) -> Callable[[CommandFunction], CommandFunction]:
     """Give a command one flag for each field of `settings`, in place of its parameter `into`.
 
     That parameter receives `build(**given)`, where `given` holds only the flags that the user
@@ -36,7 +36,7 @@ def flags_from(
         if (only is None or field.name in only) and field.name not in without
     ]
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: CommandFunction) -> CommandFunction:
         @functools.wraps(command)
         def with_flags(**arguments: Any) -> Any:
             typed = {field.name: arguments.pop(field.name) for field in fields}

@@ -7,16 +7,16 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
+from cercano_connectors.config.configuration import Configuration
+from cercano_connectors.config.settings import parse_address
+from cercano_connectors.daemon.runtime.process import on_stop
+from cercano_connectors.daemon.runtime.startup import prepare
+from cercano_connectors.daemon.topics import await_topic, prepare_topics
 from cercano_connectors.demo import stream
-from cercano_connectors.demo.stream import Feeder, Tally, seed_learner
-from cercano_connectors.log import Clock, Log, Place, connect
-from cercano_connectors.log.memory import MemoryLog
+from cercano_connectors.demo.stream import Feeder, Scoreboard, seed_learner
+from cercano_connectors.kafka import Clock, Log, Partition, connect
+from cercano_connectors.kafka.memory import MemoryLog
 from cercano_connectors.monitoring import Monitor, serve
-from cercano_connectors.service.configuration import Configuration
-from cercano_connectors.service.process import on_stop
-from cercano_connectors.service.settings import parse_address
-from cercano_connectors.service.startup import prepare
-from cercano_connectors.service.topics import await_topic, prepare_topics
 
 _STEP = 0.05  # seconds
 _REPORT_EVERY = 5 * stream.RATE  # answers
@@ -46,7 +46,7 @@ def run_demo(
         await_topic(log, feeder.samples.topic, clock)
         prepare_topics(log, name, feeder.samples.topic, clock)
         if save_seed:
-            from cercano_connectors.files.writing import write_table
+            from cercano_connectors.tables.writing import write_table
 
             write_table(save_seed, feeder.seed)
         stack.enter_context(on_stop(stopped.set))
@@ -63,28 +63,28 @@ def run_demo(
         daemon = prepare(own, open_log(), monitor, clock, seed_learner(feeder.seed))
         running = stack.enter_context(ThreadPoolExecutor(1)).submit(daemon.run, stopped)
         stack.callback(stopped.set)
-        _watch(feeder, log, Place(f"{name}.labels"), seconds, running, stopped)
+        _watch(feeder, log, Partition(f"{name}.labels"), seconds, running, stopped)
     _conclude(feeder.tally)
 
 
 def _watch(
     feeder: Feeder,
     log: Log,
-    labels: Place,
+    labels: Partition,
     seconds: float,
     running: Future[None],
     stopped: threading.Event,
 ) -> None:
     """The seconds count from the first answer, which on a first run waits for the compiler."""
-    clock, began, tally, reported = Clock(), None, feeder.tally, Tally()
+    clock, began, tally, reported = Clock(), None, feeder.tally, Scoreboard()
     with closing(log.reader(labels.topic.removesuffix(".labels"), _STEP)) as reader:
         reader.assign({labels: 0})
         feeder.feed(stream.RATE // 4)
         while not stopped.wait(_STEP):
             if running.done():
                 return running.result()
-            for run in reader.poll(0):
-                feeder.score(run)
+            for batch in reader.poll(0):
+                feeder.score(batch)
                 began = began or clock.now()
             elapsed = clock.now() - began if began else 0
             if elapsed < seconds:
@@ -111,7 +111,7 @@ def _introduce(url: str) -> None:
     )
 
 
-def _conclude(tally: Tally) -> None:
+def _conclude(tally: Scoreboard) -> None:
     if tally.answered:
         print(
             f"\nAccuracy over {tally.answered:,} samples: "

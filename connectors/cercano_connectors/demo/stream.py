@@ -8,8 +8,8 @@ import numpy as np
 
 from cercano.learner import Learner
 from cercano.support.arrays import Floats, Indices
-from cercano_connectors.log import Log, Parcel, Place, Run
-from cercano_connectors.service.topics import Places
+from cercano_connectors.daemon.topics import OwnTopics
+from cercano_connectors.kafka import Log, Partition, ReadBatch, WriteBatch
 
 CLASSES = np.array(["idle", "cutting", "drilling", "polishing"])
 FEATURES = ("vibration", "temperature")
@@ -50,7 +50,7 @@ def seed_learner(seed: dict[str, Any]) -> Learner:
 
 
 @dataclass
-class Tally:
+class Scoreboard:
     answered: int = 0
     right: int = 0
     frozen_right: int = 0
@@ -62,8 +62,8 @@ class Feeder:
     def __init__(self, log: Log, name: str, is_scoring: bool) -> None:
         self.machines = DriftingMachines()
         self.seed = self.machines.seed()
-        self.tally = Tally()
-        self.samples, self._feedback = Place(f"{name}.samples"), Places(name).feedback
+        self.tally = Scoreboard()
+        self.samples, self._feedback = Partition(f"{name}.samples"), OwnTopics(name).feedback
         self._log, self._is_scoring = log, is_scoring
         self._frozen = seed_learner(self.seed)
         self._awaited: dict[str, tuple[str, str]] = {}  # by id: the truth, and the frozen guess
@@ -81,16 +81,16 @@ class Feeder:
             {"id": f"m{number}", **dict(zip(FEATURES, row, strict=True))}
             for number, row in enumerate(readings.tolist(), first)
         ]
-        self._log.write(Parcel(self.samples, list(map(msgspec.json.encode, samples))))
+        self._log.write(WriteBatch(self.samples, list(map(msgspec.json.encode, samples))))
         taught = range(-first % TRUE_LABEL_EVERY, count, TRUE_LABEL_EVERY)
         labels = [samples[row] | {"label": truths[row], "random": True} for row in taught]
         if labels:
-            self._log.write(Parcel(self._feedback, list(map(msgspec.json.encode, labels))))
+            self._log.write(WriteBatch(self._feedback, list(map(msgspec.json.encode, labels))))
         if self._is_scoring:
             pairs = zip(truths, self._frozen.classify(readings).labels.tolist(), strict=True)
             self._awaited.update(zip((str(each["id"]) for each in samples), pairs, strict=True))
 
-    def score(self, answers: Run) -> None:
+    def score(self, answers: ReadBatch) -> None:
         for answer in map(msgspec.json.decode, filter(None, answers.values)):
             truth, frozen = self._awaited.pop(answer["id"])
             self.tally.answered += 1

@@ -11,7 +11,7 @@ import numpy as np
 
 from cercano.result import STATUSES, Lesson, Result, Stats
 from cercano.support.arrays import Floats, Mask
-from cercano_connectors.formats import CAUSES, Cause
+from cercano_connectors.codecs import CAUSES, Cause
 from cercano_connectors.monitoring import catalogue
 from cercano_connectors.monitoring.catalogue import (
     LATENCY_BUCKETS,
@@ -126,7 +126,7 @@ class Monitor:
     def watch(self, learner: "Learner") -> None:
         """Look at the learner, if a look is due. Call it at every turn."""
         now, spent = self._clock(), time.thread_time()
-        # The model's own counts go back in a rollback, and are another process's in a follower.
+        # The model's own counts go back in a rollback, and are another process's in a replica.
         # So only their growth in one leading learner is counted.
         counting = self.leader and self.ready
         before = self._counted.get(learner)

@@ -18,12 +18,12 @@ PAIRWISE_LIMIT = 100_000
 DROP_LIMIT = 50_000
 
 # A method selects rows, or makes up vectors and their classes.
-Outcome = Indices | tuple[Vectors, Indices]
+Condensed = Indices | tuple[Vectors, Indices]
 
 
 @dataclass(frozen=True)
 class Condenser:
-    method: Callable[[Examples, Tuning], Outcome]
+    method: Callable[[Examples, Tuning], Condensed]
     limit: float = PAIRWISE_LIMIT
 
     def __call__(self, examples: Examples, tuning: Tuning) -> Examples:
@@ -67,11 +67,11 @@ def _drop(variant: int, examples: Examples, tuning: Tuning) -> Indices:
     return drop.drop(examples.vectors, examples.codes, tuning.k, variant, _noisy(examples, tuning))
 
 
-def _chen(examples: Examples, tuning: Tuning) -> Outcome:
+def _chen(examples: Examples, tuning: Tuning) -> Condensed:
     return chen.chen(examples.vectors, examples.codes, tuning.size_for(len(examples)))
 
 
-def _lvq(variant: lvq.Variant, examples: Examples, tuning: Tuning) -> Outcome:
+def _lvq(variant: lvq.Variant, examples: Examples, tuning: Tuning) -> Condensed:
     size, random = tuning.size_for(len(examples)), np.random.default_rng(tuning.random_state)
     return lvq.lvq(examples.vectors, examples.codes, size, variant, random)
 

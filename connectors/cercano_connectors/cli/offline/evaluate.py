@@ -1,0 +1,104 @@
+"""`cercano evaluate`: what learning gains on a file whose labels are known."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from cercano.options import Options
+from cercano_connectors.cli.console import print_table, printable, progress_bar, say_columns
+from cercano_connectors.cli.flags import learning_flags, split_commas, table_flags
+from cercano_connectors.tables.layout import Layout
+from cercano_connectors.tables.paths import check_output
+
+_PARTS_OF_A_THESIS_SCHEME = ("rule", "editor", "condenser")
+
+
+@table_flags
+@learning_flags
+def evaluate(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with a label in each row.")],
+    *,
+    per_class: Annotated[int, typer.Option(min=1, help="Seed rows of each class.")] = 10,
+    seed_rows: Annotated[
+        int | None, typer.Option(min=1, help="Take this many first rows as the seed instead.")
+    ] = None,
+    order: Annotated[
+        Literal["auto", "file", "shuffled"],
+        typer.Option(help="The stream's order; auto shuffles only a file grouped by class."),
+    ] = "auto",
+    label_rate: Annotated[float, typer.Option(help="The share of true labels that arrive.")] = 0.0,
+    label_delay: Annotated[int, typer.Option(help="How many rows late they arrive.")] = 0,
+    compare: Annotated[
+        list[str] | None, typer.Option(metavar="SCHEME,...", help="Schemes to run side by side.")
+    ] = None,
+    precision: Annotated[
+        float, typer.Option(min=0, max=1, help="Find the threshold that gives this precision.")
+    ] = 0.95,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML page with charts.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    layout: Layout,
+    learning: dict[str, Any],
+) -> None:
+    """Hide a labelled file's labels beyond a seed, and show what learning gains.
+
+    Each row is scored by the label that it got before it was learned.
+    """
+    options = Options(**learning)
+    if report:
+        check_output(report, inputs=[file])
+    if label_delay and not label_rate:
+        raise ValueError("--label-delay needs true labels to delay; add --label-rate")
+
+    import numpy as np
+
+    from cercano.evaluation import comparison
+    from cercano.evaluation.split import split_rows
+    from cercano.evaluation.streams import Feedback
+    from cercano_connectors.reports import summary
+    from cercano_connectors.tables.seeds import read_labelled
+    from cercano_connectors.tables.writing import open_output
+
+    feedback = Feedback(label_rate, label_delay, options.random_state)
+    data = read_labelled(file, layout, allow_missing=options.missing == "impute")
+    say_columns(data.columns)
+    split = split_rows(
+        np.unique(data.labels, return_inverse=True)[1],
+        per_class=per_class,
+        seed_rows=seed_rows,
+        order=order,
+        random_state=options.random_state,
+    )
+    with progress_bar() as progress:
+        found = comparison.compare(
+            data.raw,
+            data.labels,
+            split,
+            columns=data.columns,
+            feedback=feedback,
+            learners=_learners(split_commas(compare or []), learning),
+            progress=progress,
+        )
+    if as_json:
+        print(json.dumps(summary.as_json(found, precision), indent=2))
+    else:
+        print(*map(printable, summary.setting(found)), "", sep="\n")
+        print_table(summary.HEADER, summary.score_rows(found))
+        print("", *summary.verdict(found, precision), sep="\n")
+    if report:
+        from cercano_connectors.reports.page import render
+
+        with open_output(report) as page:
+            page.write(render(found, file.name, precision).encode(errors="replace"))
+
+
+def _learners(schemes: tuple[str, ...], learning: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The options of each contender by its name: the chosen scheme, then those to compare."""
+    if not schemes:
+        return {learning.get("scheme", "cercano"): learning}
+    shared = {name: x for name, x in learning.items() if name not in _PARTS_OF_A_THESIS_SCHEME}
+    return {
+        scheme: (shared if scheme == Options.scheme else learning) | {"scheme": scheme}
+        for scheme in (learning.get("scheme", Options.scheme), *schemes)
+    }

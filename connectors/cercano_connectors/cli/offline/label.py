@@ -1,0 +1,82 @@
+"""`cercano label`: a file or a pipe through the learner."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cercano_connectors.cli.console import progress_bar, say, say_learner
+from cercano_connectors.cli.flags import learning_flags, split_commas, table_flags
+from cercano_connectors.tables.layout import STANDARD_STREAM, Layout
+from cercano_connectors.tables.paths import check_output, is_pipe
+
+
+@table_flags
+@learning_flags
+def label(
+    *,
+    stream: Annotated[
+        Path, typer.Argument(metavar="STREAM", help="The rows to label; - is standard input.")
+    ] = Path(STANDARD_STREAM),
+    seed: Annotated[Path, typer.Option(help="A table of labelled rows, or a saved model.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file.")
+    ] = Path(STANDARD_STREAM),
+    copy: Annotated[
+        list[str] | None, typer.Option(metavar="NAME,...", help="Columns to copy to the output.")
+    ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add each class's probability.")
+    ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the neighbours behind each answer.")
+    ] = False,
+    save: Annotated[Path | None, typer.Option(help="Write the learned model to this file.")] = None,
+    sample: Annotated[
+        Path | None, typer.Option(help="Unlabelled rows that help to fit the feature space.")
+    ] = None,
+    layout: Layout,
+    learning: dict[str, Any],
+) -> None:
+    """Label a file or standard input: one row out for each row in.
+
+    The learner is the daemon's, so it gives the labels that a one-partition topic would get.
+    """
+    check_output(output, inputs=(stream, seed, sample, save))
+    if save:
+        check_output(save, inputs=(stream, sample))
+    stream_is_pipe = is_pipe(stream)
+
+    # Threads that spin between their short jobs would take the core that reads ahead.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+    from cercano_connectors.tables.answers import INVALID, Extras, answer_blocks
+    from cercano_connectors.tables.reading import stream_table
+    from cercano_connectors.tables.seeds import is_model_file, open_learner
+    from cercano_connectors.tables.writing import open_writer
+
+    if save and not is_model_file(seed):
+        check_output(save, inputs=(seed,))
+    learner = open_learner(seed, layout, learning, sample)
+    say_learner(learner)
+    extras = Extras(split_commas(copy or []), probabilities, explain)
+    counts, first_fault = Counter[str](), None
+    with progress_bar(beside=output) as progress, open_writer(output, live=stream_is_pipe) as write:
+        blocks = stream_table(stream, layout, learner.columns.names, progress)
+        for block, answers in answer_blocks(learner, blocks, extras, read_ahead=not stream_is_pipe):
+            write(answers)
+            counts.update(answers["status"].to_pylist())
+            if counts[INVALID] and not first_fault:
+                row = answers["status"].index(INVALID).as_py()
+                first_fault = f"{block.place(row)}: {answers['cause'][row]}"
+    if first_fault and counts[INVALID] == counts.total():
+        raise ValueError(f"no row is valid; {first_fault}")
+    if save:
+        learner.save(save)
+    shares = "".join(f", {count:,} {status}" for status, count in counts.most_common())
+    say(f"Rows: {counts.total():,} in all{shares}")
+    if first_fault:
+        say(f"First invalid: {first_fault}")

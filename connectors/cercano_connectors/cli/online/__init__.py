@@ -1,0 +1,1 @@
+"""The commands that run a daemon, or reach one through its topics."""

@@ -1,0 +1,39 @@
+"""`cercano review`: the samples most worth a true label, as a table to fill in."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cercano_connectors.cli.console import say
+from cercano_connectors.cli.online.kafka_flags import daemon_flags
+from cercano_connectors.config.configuration import Configuration
+from cercano_connectors.tables.layout import STANDARD_STREAM
+from cercano_connectors.tables.paths import check_output
+
+
+@daemon_flags
+def review(
+    *,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file.")
+    ] = Path(STANDARD_STREAM),
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="The most rows.")] = 200,
+    configuration: Configuration,
+) -> None:
+    """Write the latest unanswered review records as a table.
+
+    Fill in its `label` column, for as many rows as you like, and send it with `cercano teach`.
+    """
+    check_output(output)
+    if str(output) != STANDARD_STREAM and output.is_file() and output.stat().st_size:
+        raise ValueError(f"{output} exists, and may hold labels; delete it, or choose another name")
+
+    from cercano_connectors.client.remote import reach
+    from cercano_connectors.client.tables import review_table
+    from cercano_connectors.tables.writing import write_table
+
+    with reach(configuration) as remote:
+        columns, reviews = remote.learner().columns, remote.open_reviews(limit)
+    write_table(output, review_table(reviews, columns))
+    say(f"Samples to review: {len(reviews):,}")

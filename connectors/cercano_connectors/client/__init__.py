@@ -1,0 +1,1 @@
+"""A named daemon as the commands see it."""

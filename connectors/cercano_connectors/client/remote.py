@@ -1,0 +1,89 @@
+"""A named daemon as the commands see it: through its topics alone."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import msgspec
+
+from cercano.learner import Learner
+from cercano_connectors.config.configuration import Configuration
+from cercano_connectors.daemon.control.commands import Command
+from cercano_connectors.daemon.store.manifest import Outcome
+from cercano_connectors.daemon.store.store import Store
+from cercano_connectors.daemon.topics import OwnTopics
+from cercano_connectors.kafka import Clock, Log, Scanner, WriteBatch, connect
+from cercano_connectors.kafka.interface import MAX_BATCH_BYTES
+
+_LABELS_A_WRITE = 1000
+_REVIEWS_SEARCHED = 20_000
+
+
+class Remote:
+    def __init__(self, log: Log, name: str, scanner: Scanner, clock: Clock) -> None:
+        self._log, self._topics = log, OwnTopics(name)
+        self._scanner, self._clock = scanner, clock
+        self.store = Store(scanner, self._topics.model)
+        if log.count_partitions(self._topics.model.topic):
+            self.store.refresh()
+        self.manifest = self.store.require()
+
+    def learner(self, version: int | None = None) -> Learner:
+        chosen = self.manifest.newest if version is None else self.manifest.version(version)
+        return self.store.load(chosen.blob)
+
+    def send(self, command: Command) -> int:
+        if len(value := msgspec.json.encode(command)) > MAX_BATCH_BYTES // 2:
+            raise ValueError("that is too many ids for one command; split them over several")
+        return self._log.write(WriteBatch(self._topics.control, [value]))
+
+    def outcome(self, offset: int, seconds: float) -> Outcome | None:
+        """What the leader made of the command at this offset, if it answers in time."""
+        deadline = self._clock.now() + seconds
+        while self.store.refresh() and self._clock.now() < deadline:
+            self.manifest = self.store.require()
+            for outcome in self.manifest.outcomes:
+                if outcome.offset == offset:
+                    return outcome
+            self._clock.sleep(0.2)
+        return None
+
+    def teach(self, feedback: Sequence[dict[str, Any]]) -> None:
+        for start in range(0, len(feedback), _LABELS_A_WRITE):
+            values = list(map(msgspec.json.encode, feedback[start : start + _LABELS_A_WRITE]))
+            self._log.write(WriteBatch(self._topics.feedback, values))
+
+    def open_reviews(self, limit: int) -> list[dict[str, Any]]:
+        """The latest review records whose source no true label has named."""
+        partition = self._topics.review
+        start = self._log.bounds([partition])[partition].end - max(_REVIEWS_SEARCHED, 4 * limit)
+        batches = self._scanner.scan_from(partition, start)
+        reviews = {source: value for batch in batches for source, value in _by_source(batch.values)}
+        for batch in self._scanner.scan_from(self._topics.feedback):
+            for source, _ in _by_source(batch.values):
+                reviews.pop(source, None)
+        return list(map(msgspec.json.decode, list(reviews.values())[-limit:]))
+
+
+class _Sourced(msgspec.Struct):
+    source: str = ""
+
+
+def _by_source(values: Sequence[bytes | None]) -> Iterator[tuple[str, bytes]]:
+    decoder = msgspec.json.Decoder(_Sourced | list[_Sourced])
+    for value in filter(None, values):
+        with suppress(ValueError, RecursionError):  # the daemon has made a dead letter of it
+            found = decoder.decode(value)
+            for each in found if isinstance(found, list) else [found]:
+                if each.source:
+                    yield each.source, value
+
+
+@contextmanager
+def reach(configuration: Configuration) -> Iterator[Remote]:
+    name, clock = configuration.settings.name, Clock()
+    with (
+        closing(connect(configuration.connection)) as log,
+        closing(Scanner(log, name, clock)) as scanner,
+    ):
+        yield Remote(log, name, scanner, clock)

@@ -1,0 +1,1 @@
+"""The records that the daemon writes: answers, reviews and dead letters."""

@@ -1,0 +1,71 @@
+"""Review records: samples worth a true label. With a `label` added, each is a feedback record."""
+
+import math
+from typing import Any
+
+import msgspec
+
+from cercano.columns.columns import UNSEEN, Column, Columns
+from cercano.result import Neighbours, Result
+from cercano.review import Picks
+from cercano.support.arrays import Floats
+from cercano_connectors.codecs.decoder import DecodedSamples
+from cercano_connectors.codecs.fields import VECTOR_FIELD, VERSION_FIELD
+from cercano_connectors.codecs.limits import MAX_OUTPUT_BYTES
+from cercano_connectors.codecs.output.answers import DECIMALS, Numbers, list_neighbours
+from cercano_connectors.codecs.source import Source
+
+# The raw matrix does not keep the text of a level that the seed lacked.
+UNSEEN_LEVEL = "(not in the seed)"
+
+
+def encode_reviews(
+    samples: DecodedSamples,
+    result: Result,
+    picks: Picks,
+    anchors: Neighbours,
+    *,
+    columns: Columns,
+    model: int,
+    partitions: Numbers,
+    offsets: Numbers,
+    embedding_version: str | None = None,
+) -> list[bytes]:
+    """One value for each pick. `anchors` has a row for each."""
+    rows = picks.rows
+    guesses, statuses = result.labels[rows].tolist(), result.status[rows].tolist()
+    features, nearest = named_features(columns, samples.raw[rows]), list_neighbours(anchors)
+    values = []
+    for pick, row in enumerate(rows.tolist()):
+        record = samples.records[row]
+        review = {
+            "id": samples.ids[row],
+            "source": str(Source(partitions[record], offsets[record], samples.indices[row])),
+            "guess": guesses[pick],
+            "confidence": round(float(result.confidence[row]), DECIMALS),
+            "status": statuses[pick],
+            "random": bool(picks.random[pick]),
+            "model": model,
+            **({} if embedding_version is None else {VERSION_FIELD: embedding_version}),
+            "anchors": nearest[pick],
+        }
+        value = msgspec.json.encode(review | {VECTOR_FIELD: features[pick]})
+        # Without its features a review can still be answered, by its source.
+        values.append(value if len(value) <= MAX_OUTPUT_BYTES else msgspec.json.encode(review))
+    return values
+
+
+def named_features(columns: Columns, raw: Floats) -> list[dict[str, Any]]:
+    """Rows of the raw matrix as JSON objects that decode to the same rows."""
+    return [
+        dict(zip(columns.names, map(_as_cell, columns.used, row), strict=True))
+        for row in raw.tolist()
+    ]
+
+
+def _as_cell(column: Column, value: float) -> Any:
+    if math.isnan(value):
+        return None
+    if column.kind == "category":
+        return UNSEEN_LEVEL if value == UNSEEN else column.levels[int(value)]
+    return bool(value) if column.kind == "boolean" else value

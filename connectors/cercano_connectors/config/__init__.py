@@ -1,0 +1,1 @@
+"""The settings of the daemon and its commands, and where they come from."""

@@ -1,0 +1,97 @@
+"""The daemon's own settings. Those of the connection, the learner and the seed have their homes."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from cercano_connectors.credentials import secret, setting
+
+_TOPIC = re.compile(r"[A-Za-z0-9_.-]{1,249}")
+_MAX_NAME_LENGTH = 200  # leaves room for the suffixes of its topics
+_RANGES = {
+    "review_budget": (0, 1),
+    "review_random_share": (0, 1),
+    "commit_interval": (0.01, 5),
+    "keep_versions": (3, 100),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    name: str = setting(None, "Names the consumer group, and begins the name of each topic.")
+    input: str | None = setting(None, "The topic of samples. Needed until a model is stored.")
+    seed: Path | None = setting(
+        None, "A table of labelled rows, or a saved model. Needed until a model is stored."
+    )
+    sample: Path | None = setting(None, "Unlabelled rows that help to fit the feature space.")
+    start: str | None = setting(
+        None,
+        "Where to read from when there is no position: earliest, latest, or a time such as "
+        "2030-01-31T08:00 (UTC unless it says otherwise). A new name starts at the earliest.",
+    )
+    http: str | None = setting(
+        None, "Serve metrics, health and the status page on HOST:PORT; a bare PORT is on loopback."
+    )
+    id_field: str | None = setting(None, "The field of a sample that holds its id. By default, id.")
+    embedding_version: str | None = setting(
+        None, "A tag for the embedding; a sample without this tag becomes a dead letter."
+    )
+    explain: bool = setting(False, "List in each answer the neighbours behind it.")
+    review_budget: float = setting(0.01, "The share of samples that may go to NAME.review.")
+    review_random_share: float = setting(0.2, "The share of that budget picked at random.")
+    commit_interval: float = setting(0.1, "Seconds between transactions.")
+    keep_versions: int = setting(12, "The versions of the model that are kept, to roll back to.")
+    log_format: Literal["text", "json"] = setting("text", "Readable lines, or JSON Lines.")
+    log_level: Literal["debug", "info", "warning", "error"] = setting(
+        "info", "The least level that is logged; debug adds the Kafka client's own warnings."
+    )
+    registry_url: str | None = setting(None, "The Schema Registry, for Avro and JSON Schema.")
+    registry_username: str | None = setting(None, "The registry's user.")
+    registry_password: str | None = secret("That user's password; with no user, a bearer token.")
+    registry_password_file: Path | None = setting(None, "A file that holds that password or token.")
+    registry_ca: Path | None = setting(None, "The certificates to trust for the registry, as PEM.")
+    registry_cert: Path | None = setting(None, "A certificate to show the registry, as PEM.")
+    registry_key: Path | None = setting(None, "That certificate's private key, as PEM.")
+
+    def __post_init__(self) -> None:
+        if not self.name:
+            raise ValueError("give the daemon's name with --name")
+        for name, topic in (("name", self.name), ("input", self.input)):
+            if topic is not None and not _TOPIC.fullmatch(topic):
+                raise ValueError(f"{name} may hold letters, digits, '.', '_' and '-': {topic!r}")
+        if len(self.name) > _MAX_NAME_LENGTH:
+            raise ValueError(f"name must be at most {_MAX_NAME_LENGTH} characters")
+        for name, (least, most) in _RANGES.items():
+            if not least <= (value := getattr(self, name)) <= most:
+                raise ValueError(f"{name} must be from {least} to {most}, not {value}")
+        if self.start not in (None, "earliest", "latest"):
+            parse_time(str(self.start), "start")
+        if self.http is not None:
+            parse_address(self.http)
+
+
+def parse_time(text: str, name: str) -> int:
+    """Milliseconds since 1970.
+
+    >>> parse_time("1970-01-01T01:00:02+01:00", "start"), parse_time("1970-01-02", "start")
+    (2000, 86400000)
+    """
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f"{name}: {text!r} is not a time such as 2030-01-31T08:00") from None
+    return max(0, int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000))
+
+
+def parse_address(text: str) -> tuple[str, int]:
+    """A host and a port.
+
+    >>> parse_address("8080"), parse_address("[::1]:80")
+    (('127.0.0.1', 8080), ('::1', 80))
+    """
+    host, _, port = text.rpartition(":")
+    if not (port.isdecimal() and int(port) <= 65535):
+        raise ValueError(f"http must be HOST:PORT or PORT, not {text!r}")
+    return host.strip("[]") or "127.0.0.1", int(port)

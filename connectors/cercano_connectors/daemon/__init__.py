@@ -1,0 +1,1 @@
+"""The daemon. Start at `runtime/loop.py`; `batch/committer.py` holds the commit order."""

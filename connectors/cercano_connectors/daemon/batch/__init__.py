@@ -1,0 +1,1 @@
+"""One transaction: what it reads, what it writes, and how it commits."""

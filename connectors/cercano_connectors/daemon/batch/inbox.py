@@ -1,0 +1,138 @@
+"""Records that have been fetched and wait their turn, in bounded memory."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Mapping
+from itertools import repeat
+
+import numpy as np
+
+from cercano.support.arrays import Indices
+from cercano_connectors.codecs.limits import MAX_SAMPLES
+from cercano_connectors.daemon.learning.ordering import merge, moments
+from cercano_connectors.daemon.topics import Topics
+from cercano_connectors.kafka import Clock, Partition, ReadBatch, Reader
+
+BATCH_BYTES = 6 << 20
+HELD_BYTES = 32 << 20
+MAX_IDLE = 2.0  # seconds to wait for a partition that has lag but delivers nothing
+
+_SAMPLE_OVERHEAD = 200  # bytes of Python objects around a sample
+
+
+def _weights(batch: ReadBatch) -> Indices:
+    """What each record costs, in bytes. Its braces bound the samples in a JSON array."""
+    values = [value or b"" for value in batch.values]
+    samples = np.fromiter(map(bytes.count, values, repeat(b"{")), np.int64)
+    sizes = np.fromiter(map(len, values), np.int64) + [len(key or b"") for key in batch.keys]
+    return sizes + _SAMPLE_OVERHEAD * samples.clip(1, MAX_SAMPLES)
+
+
+class _Queue:
+    def __init__(self, partition: Partition, now: float) -> None:
+        self.batch = ReadBatch.empty(partition)
+        self.moments: Indices = np.empty(0, np.int64)
+        self.weights: Indices = np.empty(0, np.int64)
+        self.heard = now
+
+
+class Inbox:
+    """Hands out records as `ordering` sorts them; those of `aside` partitions only on request."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        positions: Mapping[Partition, int],
+        topics: Topics,
+        clock: Clock,
+        aside: Collection[Partition] = (),
+    ) -> None:
+        self._reader, self._topics, self._clock = reader, topics, clock
+        self._queues = {
+            partition: _Queue(partition, clock.now()) for partition in sorted(positions)
+        }
+        self._merged = {at: queue for at, queue in self._queues.items() if at not in aside}
+        self._room = HELD_BYTES // max(1, len(self._merged))
+        self._polled = clock.now()
+        reader.assign(positions)
+
+    def fill(self, timeout: float, needed: Partition | None = None) -> None:
+        """Poll once, with the partitions paused whose queues are full, except `needed`."""
+        busy = self._clock.now() - self._polled  # not polling is no sign of a silent partition
+        full = [
+            at
+            for at, held in self._queues.items()
+            if held.weights.sum() > self._room and at != needed
+        ]
+        self._reader.pause(full)
+        batches = self._reader.poll(timeout)
+        self._polled = now = self._clock.now()
+        for partition, queue in self._queues.items():
+            is_silent = partition not in full and self._reader.is_behind(partition)
+            queue.heard = queue.heard + busy if is_silent else now
+        for batch in batches:
+            queue = self._queues[batch.partition]
+            queue.batch.extend(batch)
+            queue.weights = np.concatenate([queue.weights, _weights(batch)])
+            queue.heard = now
+            later = np.maximum(moments(batch, self._topics), queue.moments[-1:].max(initial=0))
+            queue.moments = np.concatenate([queue.moments, later])
+
+    def is_behind(self) -> bool:
+        return any(map(self._reader.is_behind, self._merged))
+
+    def ready(self) -> dict[Partition, int]:
+        """How many records of each partition can go: no unfetched one is known to come earlier."""
+        awaited = [
+            queue.moments[-1] if queue.batch else -1
+            for partition, queue in self._merged.items()
+            if self._polled - queue.heard < MAX_IDLE and self._reader.is_behind(partition)
+        ]
+        horizon = min(awaited, default=np.iinfo(np.int64).max)
+        return {
+            partition: count
+            for partition, queue in self._merged.items()
+            if queue.batch and (count := int(np.searchsorted(queue.moments, horizon, "right")))
+        }
+
+    def fills_a_batch(self, counts: Mapping[Partition, int], most: int) -> bool:
+        weight = sum(
+            self._queues[partition].weights[:count].sum() for partition, count in counts.items()
+        )
+        return sum(counts.values()) >= most or weight >= BATCH_BYTES
+
+    def take(self, most: int) -> list[ReadBatch]:
+        """The next batch: up to `most` records, or fewer if they are large."""
+        counts = self.ready()
+        if self.fills_a_batch(counts, most):
+            heads = [(self._queues[at], min(count, most)) for at, count in counts.items()]
+            order = merge([queue.moments[:count] for queue, count in heads])[:most]
+            weights = np.concatenate([queue.weights[:count] for queue, count in heads])[order]
+            order = order[: max(1, np.searchsorted(weights.cumsum(), BATCH_BYTES))]
+            owners = np.repeat(np.arange(len(heads)), [count for _, count in heads])[order]
+            counts = dict(zip(counts, np.bincount(owners).tolist(), strict=False))
+        return [self.take_from(partition, count) for partition, count in counts.items() if count]
+
+    def take_from(self, partition: Partition, count: int) -> ReadBatch:
+        queue = self._queues[partition]
+        taken, queue.batch = queue.batch[:count], queue.batch[count:]
+        queue.weights = queue.weights[count:]
+        queue.moments = moments(queue.batch, self._topics)
+        return taken
+
+    def take_all(self, partition: Partition) -> ReadBatch:
+        batch = self._queues[partition].batch
+        return self.take_from(partition, len(batch)) if batch else batch
+
+    def take_before(self, partition: Partition, offset: int) -> ReadBatch:
+        return self.take_from(partition, bisect_left(self._queues[partition].batch.offsets, offset))
+
+    def waiting(self, partition: Partition) -> ReadBatch:
+        return self._queues[partition].batch
+
+    def fetched(self, partition: Partition) -> int:
+        return self._reader.position(partition)
+
+    def position(self, partition: Partition) -> int:
+        """The first offset that has not been taken."""
+        batch = self._queues[partition].batch
+        return batch.offsets[0] if batch else self.fetched(partition)

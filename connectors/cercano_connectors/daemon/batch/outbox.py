@@ -1,0 +1,114 @@
+"""All that one transaction will write, and what to tell the monitor once it has."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cercano.result import Lesson, Result
+from cercano.review import ReviewPicker
+from cercano.support.arrays import Indices, Mask
+from cercano_connectors.codecs import ID_HEADER, Fault, dead_letter, encode_answers, encode_reviews
+from cercano_connectors.daemon.learning.model import Answered, Model, Taught
+from cercano_connectors.daemon.learning.ordering import Event
+from cercano_connectors.daemon.topics import Topics
+from cercano_connectors.kafka import Headers, WriteBatch
+from cercano_connectors.monitoring import Monitor
+
+# An answer that kept an old backlog's timestamp would fall to retention on arrival.
+TIME_HEADER = "cercano.timestamp"
+_NOT_COPIED = (ID_HEADER, TIME_HEADER)
+
+
+class Outbox:
+    def __init__(self, topics: Topics) -> None:
+        self.batches: list[WriteBatch] = []
+        self._topics = topics
+        self._results: list[tuple[Result, Indices]] = []
+        self._lessons: list[tuple[Lesson, Mask]] = []
+        self._faults: list[Fault] = []
+        self._invalid = self._tombstones = self._reviews = 0
+
+    def add_answers(self, answered: Answered, model: Model) -> None:
+        event, samples, result = answered.event, answered.samples, answered.result
+        answers = encode_answers(
+            samples, result, model=model.number, partitions=event.partitions, offsets=event.offsets
+        )
+        columns: list[list[Any]] = [answers, event.keys, _answer_headers(event)]
+        is_answered = np.ones(len(answers), bool)
+        is_answered[[*samples.dead, *samples.tombstones]] = False
+        for partition in np.unique(event.partitions[is_answered]).tolist():
+            rows = np.flatnonzero(is_answered & (event.partitions == partition)).tolist()
+            is_all = len(rows) == len(answers)
+            own = columns if is_all else [list(map(each.__getitem__, rows)) for each in columns]
+            self.batches.append(WriteBatch(self._topics.labels(partition), *own))
+        self.add_dead_letters(event, samples.dead)
+        self._invalid += len(samples.invalid)
+        self._tombstones += len(samples.tombstones)
+        if result:
+            self._results.append((result, event.timestamps[samples.records]))
+
+    def add_reviews(self, answered: Answered, model: Model, picker: ReviewPicker) -> None:
+        event, samples, result = answered.event, answered.samples, answered.result
+        if not (result and len((picks := picker.pick(result)).rows)):
+            return
+        reviews = encode_reviews(
+            samples,
+            result,
+            picks,
+            model.learner.nearest_anchors(samples.raw[picks.rows]),
+            columns=model.learner.columns,
+            model=model.number,
+            partitions=event.partitions,
+            offsets=event.offsets,
+            embedding_version=model.lineage.embedding_version,
+        )
+        self.batches.append(WriteBatch(self._topics.review, reviews))
+        self._reviews += len(reviews)
+
+    def add_lessons(self, taught: Taught) -> None:
+        self.add_dead_letters(taught.event, taught.dead)
+        self._lessons += taught.lessons
+
+    @property
+    def has_lessons(self) -> bool:
+        return any(lesson.fresh.any() for lesson, _ in self._lessons)
+
+    def add_dead_letters(self, event: Event, dead: Mapping[int, Fault]) -> None:
+        letters = [
+            dead_letter(
+                fault,
+                topic=event.topic,
+                partition=int(event.partitions[record]),
+                offset=int(event.offsets[record]),
+                key=event.keys[record],
+                value=event.values[record],
+                headers=event.headers[record],
+            )
+            for record, fault in sorted(dead.items())
+        ]
+        if letters:
+            keys, values, headers = zip(*letters, strict=True)
+            self.batches.append(WriteBatch(self._topics.dead_letters, values, keys, headers))
+            self._faults += dead.values()
+
+    def report(self, monitor: Monitor, now: int) -> None:
+        for result, timestamps in self._results:
+            monitor.answered(result, np.maximum(0, now - timestamps) / 1000)
+        for lesson, random in self._lessons:
+            monitor.taught(lesson, random)
+        for fault in self._faults:
+            monitor.dead_letter(fault.cause)
+        monitor.passed_over(invalid=self._invalid, tombstones=self._tombstones)
+        monitor.reviewed(self._reviews)
+
+
+def _answer_headers(event: Event) -> list[Headers]:
+    times = event.timestamps.tolist()
+    stamps: dict[int, Headers] = {time: [(TIME_HEADER, b"%d" % time)] for time in set(times)}
+    if not any(event.headers):
+        return list(map(stamps.__getitem__, times))
+    return [
+        [header for header in own or () if header[0] not in _NOT_COPIED] + stamps[time]
+        for own, time in zip(event.headers, times, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""The commands of NAME.control, and how the leader carries them out."""

@@ -1,0 +1,60 @@
+"""The records of NAME.control."""
+
+import msgspec
+
+from cercano_connectors.daemon.store.manifest import Blob
+
+JsonLabel = str | int | float
+
+
+class _Command(msgspec.Struct, tag_field="command", tag=str.lower, forbid_unknown_fields=True):
+    pass
+
+
+class Freeze(_Command):
+    label: JsonLabel | None = None
+
+
+class Resume(_Command):
+    label: JsonLabel | None = None
+
+
+class Threshold(_Command):
+    value: float
+    label: JsonLabel | None = None
+
+
+class Rename(_Command):
+    old: JsonLabel
+    new: JsonLabel
+
+
+class Forget(_Command):
+    ids: tuple[str | int, ...] = ()
+    label: JsonLabel | None = None
+
+
+class Rollback(_Command):
+    version: int
+    reteach: bool = True
+
+
+class Import(_Command):
+    blob: Blob
+    embedding_version: str | None = None
+    file_sha256: str = ""
+
+
+Command = Freeze | Resume | Threshold | Rename | Forget | Rollback | Import
+
+
+def read_command(value: bytes | None) -> Command:
+    """Raises ValueError if it is none.
+
+    >>> read_command(b'{"command": "freeze", "label": "worn"}')
+    Freeze(label='worn')
+    """
+    try:
+        return msgspec.json.decode(value or b"", type=Command)
+    except RecursionError:
+        raise ValueError("the command is nested too deeply") from None

@@ -1,0 +1,1 @@
+"""From records to the learner: their order, samples, true labels and ages."""

@@ -1,0 +1,1 @@
+"""The process, its start, its loop, and its two roles: leader and replica."""

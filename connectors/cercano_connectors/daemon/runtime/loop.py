@@ -1,0 +1,145 @@
+"""The loop: stay in the group, and serve one term after another."""
+
+import logging
+from contextlib import ExitStack, suppress
+from threading import Event
+
+from cercano_connectors.codecs import RegistryUnavailable
+from cercano_connectors.daemon.learning.model import Model
+from cercano_connectors.daemon.runtime.leader import Leader
+from cercano_connectors.daemon.runtime.replica import Replica
+from cercano_connectors.daemon.runtime.role import Role
+from cercano_connectors.daemon.term import Instance, Term
+from cercano_connectors.kafka import AccessError, Generation, LogError, Member
+
+logger = logging.getLogger(__name__)
+
+MAX_BATCH = 20_000  # records
+_MAX_PAUSE = 3.0  # seconds between attempts
+_FAILURES_A_MEMBER = 5
+_REBALANCE_PATIENCE = 25.0  # seconds, after which we join anew rather than wait in silence
+
+
+class _TermOver(Exception):
+    """Ends a restore, or other long work, that a rebalance or a stop has made pointless."""
+
+
+class Daemon:
+    def __init__(self, instance: Instance, spare: Model | None = None) -> None:
+        self.instance = instance
+        self.role: Role | None = None
+        self._stopping = Event()
+        self._member: Member | None = None
+        self._generation: Generation | None = None
+        self._clients = ExitStack()
+        self._spare = spare
+        self._seated = 0.0  # when the member last had a generation
+        self._failures = 0
+        self._batch = MAX_BATCH
+
+    def run(self, stopping: Event) -> None:
+        """Serve until the event is set. Raises what only the user can put right."""
+        self._stopping = stopping
+        try:
+            while not stopping.is_set():
+                self.step()
+            if self.role:
+                with suppress(LogError):  # the journal has it all anyway
+                    self.role.finish()
+        finally:
+            self.close()
+
+    def step(self) -> None:
+        try:
+            generation = self._poll()
+            if generation != self._generation:
+                self._spare = self.role.model if self.role else self._spare
+                self._end_term()
+            if generation and self.role:
+                self._turn(self.role)
+            elif generation:
+                self._begin_term(generation)
+        except _TermOver:
+            self._end_term()
+        except (LogError, RegistryUnavailable) as error:
+            # Later, a refusal may be a certificate or password in the midst of its rotation.
+            if isinstance(error, AccessError) and not self.instance.monitor.ready:
+                raise
+            self._recover(error)
+
+    def close(self) -> None:
+        self._end_term()
+        self._leave()
+
+    def _poll(self) -> Generation | None:
+        topics, now = self.instance.topics, self.instance.clock.now
+        if self._member is None:
+            self._member = self.instance.log.join(
+                topics.name, [topics.input, topics.feedback.topic]
+            )
+            self._seated = now()
+        try:
+            if generation := self._member.poll():
+                self._seated = now()
+            elif now() - self._seated > _REBALANCE_PATIENCE:
+                raise LogError(f"the group {topics.name} has given us no place for some time")
+        except LogError:
+            self._leave()
+            raise
+        return generation
+
+    def _tick(self) -> None:
+        if self._stopping.is_set() or self._poll() != self._generation:
+            raise _TermOver
+        self.instance.monitor.progress()
+
+    def _begin_term(self, generation: Generation) -> None:
+        assert self._member
+        self._generation, spare, self._spare = generation, self._spare, None
+        term = Term(self.instance, self._member, generation, self._tick, self._clients)
+        if term.is_leader:
+            self.role = Leader(term, spare)
+        elif term.store.manifest and term.topics.feedback in term.committed:
+            self.role = Replica(term, term.store.manifest, spare)
+        else:  # the leader has yet to commit the first model and positions
+            self._end_term()
+            term.clock.sleep(0.3)
+            return
+        term.show(self.role.model)
+        term.monitor.leader, term.monitor.ready = term.is_leader, True
+        logger.info(
+            "%s with version %d (%d prototypes); partitions of %s: %s",
+            "leading" if term.is_leader else "following",
+            self.role.model.number,
+            len(self.role.model.learner),
+            term.topics.input,
+            ", ".join(str(partition.number) for partition in term.own) or "none",
+        )
+
+    def _turn(self, role: Role) -> None:
+        commits = role.committer.commits
+        role.turn(self._batch)
+        role.watch()
+        if role.committer.commits > commits:
+            self._failures, self._batch = 0, min(MAX_BATCH, self._batch + self._batch // 4 + 1)
+
+    def _recover(self, error: Exception) -> None:
+        """An abort does not undo memory, so nothing of the term is kept."""
+        logger.warning("%s; starting again from the last commit", error)
+        if self.role:  # a slow broker may need smaller transactions to finish them in time
+            self._batch = max(1, self._batch // 2)
+        self._end_term()
+        self._failures += 1
+        if isinstance(error, LogError) and self._failures % _FAILURES_A_MEMBER == 0:
+            self._leave()
+        self.instance.clock.sleep(min(_MAX_PAUSE, 0.05 * 2 ** min(self._failures, 10)))
+
+    def _end_term(self) -> None:
+        self.role = self._generation = None
+        self.instance.monitor.leader, self.instance.monitor.lag = False, {}
+        self._clients.close()
+
+    def _leave(self) -> None:
+        if member := self._member:
+            self._member = None
+            member.close()

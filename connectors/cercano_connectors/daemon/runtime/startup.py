@@ -1,0 +1,163 @@
+"""From settings to a daemon: find the stored model or read the seed, and see that they agree."""
+
+import hashlib
+import logging
+import uuid
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from cercano.learner import Learner
+from cercano.review import ReviewPicker
+from cercano_connectors.codecs import SchemaRegistry, check_label
+from cercano_connectors.config.configuration import Configuration
+from cercano_connectors.config.settings import Settings
+from cercano_connectors.credentials import reveal
+from cercano_connectors.daemon.learning.model import Model
+from cercano_connectors.daemon.runtime.loop import Daemon
+from cercano_connectors.daemon.runtime.seed import read_seed
+from cercano_connectors.daemon.store.manifest import Intake, Lineage, Manifest
+from cercano_connectors.daemon.store.store import Store
+from cercano_connectors.daemon.term import Instance
+from cercano_connectors.daemon.topics import OwnTopics, prepare_topics
+from cercano_connectors.kafka import Clock, Log, Scanner
+from cercano_connectors.monitoring import Monitor
+
+logger = logging.getLogger(__name__)
+
+SeedReader = Callable[[Configuration], Learner]
+
+_STEERED = ("learn", "frozen_classes", "threshold", "class_thresholds")
+_ADVICE = "replace the model with `cercano model import`, or start afresh under a new --name"
+
+
+def prepare(
+    configuration: Configuration,
+    log: Log,
+    monitor: Monitor,
+    clock: Clock,
+    seed: Learner | None = None,
+    read: SeedReader = read_seed,
+) -> Daemon:
+    """A daemon that has yet to join its group. `seed` stands in for a seed file."""
+    settings = configuration.settings
+    registry, partition = _registry(settings), OwnTopics(settings.name).model
+    spare = manifest = None
+    if log.count_partitions(partition.topic):
+        with closing(Scanner(log, settings.name, clock)) as scanner:
+            store = Store(scanner, partition)
+            if manifest := store.refresh():
+                spare = Model.stored(store.load(manifest.newest.blob), manifest, registry)
+    if manifest and spare:
+        _check_agreement(configuration, manifest, spare.learner, read)
+        intake, first = manifest.intake, _no_seed(partition.topic)
+        monitor.restored()
+    else:
+        if not (settings.input and (settings.seed or seed)):
+            raise ValueError(f"{settings.name} has no stored model yet; give --input and --seed")
+        intake = Intake(settings.input, settings.id_field or "id", checksum(settings.seed))
+        first = _first_model(seed or read(configuration), intake, settings, registry)
+    instance = Instance(
+        identity=f"{settings.name}.{uuid.uuid4().hex}",
+        settings=settings,
+        intake=intake,
+        topics=prepare_topics(log, settings.name, intake.input, clock),
+        log=log,
+        clock=clock,
+        monitor=monitor,
+        picker=ReviewPicker(settings.review_budget, settings.review_random_share),
+        registry=registry,
+        seed=first,
+    )
+    return Daemon(instance, spare)
+
+
+def _registry(settings: Settings) -> SchemaRegistry | None:
+    if not settings.registry_url:
+        return None
+    user = settings.registry_username
+    password = reveal(settings.registry_password, settings.registry_password_file)
+    return SchemaRegistry(
+        settings.registry_url,
+        user=user,
+        password=password if user else None,
+        token=None if user else password,
+        ca_file=settings.registry_ca,
+        cert_file=settings.registry_cert,
+        key_file=settings.registry_key,
+    )
+
+
+def _first_model(
+    learner: Learner, intake: Intake, settings: Settings, registry: SchemaRegistry | None
+) -> Callable[[], Model]:
+    for label in learner.classes.tolist():
+        check_label(label)
+    logger.info(
+        "the seed has %d true labels, %d classes and %d features",
+        len(learner),
+        len(learner.classes),
+        len(learner.columns.used),
+    )
+    for column, reason in learner.columns.left_out.items():
+        logger.info("the column %r is left out: %s", column, reason)
+    if learner.awaits_true_labels():
+        logger.info("the seed barely tells the classes apart: self-labelling awaits true labels")
+    data = learner.to_bytes()  # a first transaction that fails must not leave its mark on a retry
+    lineage = Lineage(hashlib.sha256(data).hexdigest(), settings.embedding_version)
+    return lambda: Model(Learner.from_bytes(data), lineage, intake, registry)
+
+
+def _no_seed(topic: str) -> Callable[[], Model]:
+    def refuse() -> Model:
+        raise ValueError(f"the model has vanished from {topic}; start again to use the seed")
+
+    return refuse
+
+
+def checksum(path: Path | None) -> str:
+    if not (path and path.is_file()):
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _check_agreement(
+    configuration: Configuration, manifest: Manifest, learner: Learner, read: SeedReader
+) -> None:
+    settings, topic = configuration.settings, f"{configuration.settings.name}.model"
+    stored: Mapping[str, Any] = {
+        **vars(learner.options),
+        "capacity": learner.capacity,
+        "input": manifest.intake.input,
+        "id_field": manifest.intake.id_field,
+        "embedding_version": manifest.newest.lineage.embedding_version,
+    }
+    for name, chosen in configuration.given.items():
+        if name not in stored or chosen == stored[name]:
+            continue
+        difference = f"the model in {topic} has {name} = {stored[name]!r}, not {chosen!r}"
+        if name not in _STEERED:
+            raise ValueError(f"{difference}; drop the setting, {_ADVICE}")
+        logger.warning("%s; the model's holds until `cercano control` changes it", difference)
+    known = manifest.intake.seed_sha256, manifest.newest.lineage.origin
+    if settings.seed and not settings.seed.exists():
+        logger.warning("there is no %s; the model in %s needs no seed", settings.seed, topic)
+    elif settings.seed and checksum(settings.seed) not in known:
+        _check_seed(settings.seed, read(configuration), learner, topic)
+
+
+def _check_seed(path: Path, seed: Learner, learner: Learner, topic: str) -> None:
+    if different := set(seed.columns.names) ^ set(learner.columns.names):
+        raise ValueError(
+            f"{path} and the model in {topic} have different features, such as "
+            f"{min(different)!r}; drop --seed, {_ADVICE}"
+        )
+    logger.warning(
+        "%s is not the seed that the model in %s grew from, and is not used; add its rows with "
+        "`cercano teach`, %s",
+        path,
+        topic,
+        _ADVICE,
+    )

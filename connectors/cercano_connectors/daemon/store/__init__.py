@@ -1,0 +1,1 @@
+"""What the daemon keeps in Kafka: the manifest, the chunks of models, and the journal."""

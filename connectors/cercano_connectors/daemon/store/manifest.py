@@ -1,0 +1,94 @@
+"""The one record that says what the model topic holds. It alone joins a transaction."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from cercano.support.spacing import most_redundant
+from cercano_connectors.daemon.store.versioning import Stored
+
+KEY = b"manifest"
+
+Count = Annotated[int, Meta(ge=0)]
+Marks = dict[int, list[tuple[int, int]]]  # offsets with counts of samples: see `ages`
+MovementLog = list[tuple[float, int]]  # movements with timestamps: see `sampled`
+
+
+class Blob(Struct, frozen=True):
+    """A model's bytes, cut into chunks."""
+
+    prefix: str  # unique, so that no writer can replace another's chunks
+    chunks: Annotated[int, Meta(ge=1, le=1 << 20)]
+    offset: Count  # of the first chunk
+    size: Count
+    sha256: str
+
+    @property
+    def keys(self) -> list[bytes]:
+        return [f"{self.prefix}/{number}".encode() for number in range(self.chunks)]
+
+
+class Lineage(Struct, frozen=True):
+    """What a version has in common with the one that it grew from."""
+
+    origin: str  # tells one seed or import from another
+    embedding_version: str | None
+    renames: Count = 0
+
+
+class Version(Struct, frozen=True):
+    number: Count
+    written: int  # milliseconds since 1970
+    reason: str
+    blob: Blob
+    lineage: Lineage
+    feedback: Count  # the true labels before this offset are in it
+    control: Count  # and so are the commands before this one
+
+
+class Progress(Struct):
+    """How far the newest version had come in the stream."""
+
+    sampled: Count = 0
+    trail: MovementLog = []
+    marks: Marks = {}
+
+
+class Outcome(Struct, frozen=True):
+    offset: Count  # of the command
+    is_done: bool
+    message: str
+
+
+class Intake(Struct, frozen=True):
+    """What an instance would otherwise have to be told."""
+
+    input: str
+    id_field: str
+    seed_sha256: str
+
+
+class Manifest(Stored):
+    intake: Intake
+    versions: Annotated[list[Version], Meta(min_length=1)]  # the oldest first
+    progress: Progress
+    journal: Count  # entries from this offset on come after the newest version
+    outcomes: list[Outcome]  # of the latest commands
+
+    @property
+    def newest(self) -> Version:
+        return self.versions[-1]
+
+    def version(self, number: int) -> Version:
+        for version in self.versions:
+            if version.number == number:
+                return version
+        kept = ", ".join(str(version.number) for version in self.versions)
+        raise ValueError(f"version {number} is not kept; the kept versions are {kept}")
+
+
+def thinned(versions: list[Version], most: int) -> list[Version]:
+    kept = list(versions)
+    while len(kept) > most:
+        del kept[most_redundant([version.written for version in kept])]
+    return kept

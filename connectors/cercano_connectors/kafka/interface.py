@@ -1,0 +1,155 @@
+"""All that Cercano asks of Kafka. Every call has a deadline, and fails with a `LogError`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from cercano_connectors.kafka.records import Partition, ReadBatch, WriteBatch
+
+DEADLINE = 10.0  # seconds that a call waits for the broker
+GROUP_TIMEOUT = 10.0  # seconds of silence after which a member is evicted
+POLL_TIMEOUT = 60.0  # seconds for which a member that does not poll can hold up a rebalance
+TRANSACTION_TIMEOUT = 10.0  # seconds for which a crashed instance can block readers
+POLL_RECORDS = 10_000
+MAX_BATCH_BYTES = 1_000_000  # under every broker's default limit
+
+
+class LogError(ConnectionError):
+    """A call failed, or its outcome is unknown. The object that raised it is of no more use."""
+
+
+class AccessError(LogError):
+    """The broker refused the credentials or the action. Someone must put that right."""
+
+
+class Topic(NamedTuple):
+    partitions: int
+    config: Mapping[str, str]
+
+
+class Bounds(NamedTuple):
+    start: int  # the oldest offset that is retained
+    end: int  # the high watermark, which counts the records of open transactions too
+
+
+def checked_bounds(
+    partitions: Collection[Partition],
+    starts: Mapping[Partition, int],
+    ends: Mapping[Partition, int],
+) -> dict[Partition, Bounds]:
+    """Where the connection drops, librdkafka gives an offset of -1 and no error."""
+    bounds = {
+        partition: Bounds(starts.get(partition, -1), ends.get(partition, -1))
+        for partition in partitions
+    }
+    for partition, (start, end) in bounds.items():
+        if not 0 <= start <= end:
+            raise LogError(f"cannot list offsets: there was no answer for {partition}")
+    return bounds
+
+
+@dataclass(frozen=True)
+class Generation:
+    """A member's share of a group's partitions, from one rebalance to the next."""
+
+    partitions: frozenset[Partition]
+    token: object  # the client's proof of membership, which the broker checks at a commit
+
+
+class Reader(Protocol):
+    """Reads committed records from chosen offsets, in no group."""
+
+    def assign(self, positions: Mapping[Partition, int]) -> None:
+        """Read from these offsets, and from nowhere else."""
+
+    def poll(self, timeout: float, most: int = POLL_RECORDS) -> list[ReadBatch]:
+        """Up to `most` records a partition, waiting up to `timeout` seconds if there are none.
+
+        Raises if a position is out of the partition's bounds; it is never reset.
+        """
+
+    def position(self, partition: Partition) -> int:
+        """The next offset to read. It moves past aborted records and transaction markers."""
+
+    def is_behind(self, partition: Partition) -> bool:
+        """Whether the broker's last answer showed more to read, or it has yet to answer."""
+
+    def pause(self, partitions: Collection[Partition]) -> None:
+        """Leave these partitions unread, and resume all others."""
+
+    def close(self) -> None: ...
+
+
+class Member(Protocol):
+    """A member of a consumer group. It reads no records, and only learns its partitions."""
+
+    def poll(self) -> Generation | None:
+        """Take part in the group; during a rebalance, block for up to a second and give None."""
+
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        """The offsets that the group has, once no open transaction holds any of them."""
+
+    def close(self) -> None:
+        """Leave the group."""
+
+
+class Transactor(Protocol):
+    """Writes records and a group's offsets, all or nothing."""
+
+    def begin(self) -> None: ...
+
+    def send(self, batches: Sequence[WriteBatch]) -> None:
+        """Block until the broker has every record."""
+
+    def send_offsets(self, offsets: Mapping[Partition, int], generation: Generation) -> None:
+        """Raises if the generation is no longer the group's."""
+
+    def commit(self) -> None:
+        """If this raises, the transaction may or may not have committed."""
+
+    def close(self) -> None: ...
+
+
+class Log(Protocol):
+    """A cluster. Unlike the objects that it makes, it stays usable after an error."""
+
+    def describe(self, topic: str) -> Topic | None:
+        """None if there is no such topic."""
+
+    def count_partitions(self, topic: str) -> int:
+        """0 if there is no such topic. This needs no right to see the topic's configuration."""
+
+    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+        """Make a topic with the default replication, unless it exists. It may take time to show."""
+
+    def bounds(self, partitions: Collection[Partition]) -> dict[Partition, Bounds]: ...
+
+    def offset_at(self, partition: Partition, timestamp: int) -> int | None:
+        """The first offset whose record is no older than the timestamp, if there is one."""
+
+    def write(self, batch: WriteBatch) -> int:
+        """Write outside any transaction, block until it is stored, and give the first offset."""
+
+    def reader(self, group: str, wait: float) -> Reader:
+        """The broker holds an idle request for `wait` seconds, which can delay a new assignment.
+
+        The group is never joined, but librdkafka needs the name of one that it may describe.
+        """
+
+    def join(self, group: str, topics: Sequence[str]) -> Member: ...
+
+    def transactor(self, identity: str) -> Transactor:
+        """Fences off earlier transactors of this identity, and settles what they left open."""
+
+    def close(self) -> None: ...
+
+
+def connection_error(bootstrap: str | None, cause: str, *, is_refusal: bool) -> LogError:
+    if is_refusal:
+        return AccessError(
+            f"Kafka at {bootstrap} did not let us in; check the TLS and SASL settings ({cause})"
+        )
+    return LogError(
+        f"cannot reach Kafka at {bootstrap}; check --bootstrap, and the TLS and SASL settings "
+        f"({cause})"
+    )

@@ -1,0 +1,103 @@
+"""Writing, inside transactions and outside."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
+
+from cercano_connectors.kafka.interface import (
+    DEADLINE,
+    MAX_BATCH_BYTES,
+    TRANSACTION_TIMEOUT,
+    Generation,
+)
+from cercano_connectors.kafka.kafka_python.client import DEADLINE_MS, translated
+from cercano_connectors.kafka.records import Partition, WriteBatch
+
+
+class KafkaPythonProducer:
+    def __init__(self, config: Mapping[str, Any], **more: Any) -> None:
+        with translated("start a producer"):
+            self._producer = KafkaProducer(
+                **{**config, "request_timeout_ms": DEADLINE_MS // 2},
+                **more,
+                delivery_timeout_ms=DEADLINE_MS,
+                max_block_ms=DEADLINE_MS,
+                # Each write ends in a flush; until then, the I/O thread would only take the GIL.
+                linger_ms=1000,
+                batch_size=MAX_BATCH_BYTES // 2,
+                max_request_size=MAX_BATCH_BYTES,
+                allow_auto_create_topics=False,
+                metrics_enabled=False,
+            )
+
+    def deliver(self, batches: Sequence[WriteBatch]) -> list[Any]:
+        """Block until the broker has every record, and give the futures, which have succeeded."""
+        send = self._producer.send
+        with translated("write to " + ", ".join({batch.partition.topic for batch in batches})):
+            futures = []
+            for batch in batches:
+                topic, partition = batch.partition
+                if partition not in self._producer.partitions_for(topic):
+                    raise errors.UnknownTopicOrPartitionError(batch.partition)
+                # The client refuses a header of no value, which Kafka itself allows.
+                futures += [
+                    send(
+                        topic,
+                        value,
+                        key,
+                        headers and [(name, text or b"") for name, text in headers],
+                        partition,
+                    )
+                    for key, value, headers in batch.rows()
+                ]
+            self._producer.flush(DEADLINE)
+            # A flush returns quietly after a send has failed, and a commit would then go ahead.
+            for future in futures:
+                if not future.succeeded():
+                    future.get(DEADLINE)
+        return futures
+
+    def close(self) -> None:
+        # The public `close` flushes first, and leaves its thread running if that fails.
+        self._producer._closed = True
+        self._producer._unregister_cleanup()
+        self._producer._sender.force_close()
+
+
+class KafkaPythonTransactor(KafkaPythonProducer):
+    def __init__(self, config: Mapping[str, Any], identity: str) -> None:
+        timeout_ms = int(TRANSACTION_TIMEOUT * 1000)
+        super().__init__(config, transactional_id=identity, transaction_timeout_ms=timeout_ms)
+        self._manager = self._producer._transaction_manager
+        try:
+            with translated(f"start transactions as {identity}"):
+                self._producer.init_transactions()
+        except BaseException:
+            self.close()
+            raise
+
+    def begin(self) -> None:
+        with translated("begin a transaction"):
+            self._producer.begin_transaction()
+
+    def send(self, batches: Sequence[WriteBatch]) -> None:
+        self.deliver(batches)
+
+    def send_offsets(self, offsets: Mapping[Partition, int], generation: Generation) -> None:
+        entries = {
+            TopicPartition(*partition): OffsetAndMetadata(offset, "", -1)
+            for partition, offset in offsets.items()
+        }
+        with translated("add the offsets to a transaction"):
+            self._await(self._manager.send_offsets_to_transaction(entries, generation.token))
+
+    def commit(self) -> None:
+        with translated("commit a transaction"):
+            self._await(self._manager.begin_commit())
+
+    def _await(self, request: Any) -> None:
+        """As the producer's own methods wait, but they would do so for ever."""
+        self._producer._sender.wakeup()
+        if not request.wait(DEADLINE_MS):
+            raise errors.KafkaTimeoutError(f"no answer in {DEADLINE:.0f} s")

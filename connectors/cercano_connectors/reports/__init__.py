@@ -1,0 +1,1 @@
+"""Results for people to read: summaries, an HTML page and plots."""

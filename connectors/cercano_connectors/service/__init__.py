@@ -1,1 +1,0 @@
-"""The daemon. Start at `daemon.py`; `committer.py` holds the order on which exactly-once rests."""

@@ -1,0 +1,103 @@
+"""Columns of cells as Arrow arrays, and the text that they stand for."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cercano.support.arrays import Mask
+
+ArrowCells: TypeAlias = pa.Array | pa.ChunkedArray
+
+# A spreadsheet runs a CSV cell that starts like a formula; after an apostrophe it is text.
+# Cells that already look guarded get one more apostrophe, so that unguarding restores them.
+_FORMULA = r"'*(?:[=@\t\r]|[+-](?s:.))"
+_SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
+
+
+def guard_formulas(texts: ArrowCells) -> ArrowCells:
+    """
+    >>> guard_formulas(pa.array(["=1+1", "-1", "-A1", "-", "'=x"])).to_pylist()
+    ["'=1+1", '-1', "'-A1", '-', "''=x"]
+    """
+    risky = pc.and_not(matches(texts, f"^{_FORMULA}"), matches(texts, _SIGNED_NUMBER))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
+
+
+def unguard_formulas(texts: ArrowCells) -> ArrowCells:
+    return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
+
+
+def unguard_name(name: str) -> str:
+    return re.sub(f"^'({_FORMULA})", r"\1", name)
+
+
+def matches(texts: ArrowCells, pattern: str) -> ArrowCells:
+    return pc.match_substring_regex(texts, pattern).fill_null(False)
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name when case, spacing and Unicode form do not count.
+
+    >>> name_key(" Motor_Temp") == name_key("motor temp")
+    True
+    """
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def is_text(cells: ArrowCells) -> bool:
+    return pa.types.is_string(cells.type)
+
+
+def is_list(cells: ArrowCells) -> bool:
+    return isinstance(cells.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def as_texts(cells: ArrowCells) -> ArrowCells:
+    """Any column as text, with "" for an empty cell."""
+    if pa.types.is_nested(cells.type) or "binary" in str(cells.type):
+        cells = pa.array(map(_spelled, cells.to_pylist()), pa.string())
+    return pc.cast(cells, pa.string()).fill_null("")
+
+
+def tidy_texts(cells: ArrowCells) -> ArrowCells:
+    """As text, without stray spaces and with each accent in its one composed form."""
+    texts = pc.utf8_trim_whitespace(as_texts(cells))
+    if pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        return texts
+    distinct = pc.unique(texts)
+    composed = [unicodedata.normalize("NFC", text) for text in distinct.to_pylist()]
+    return pa.array(composed).take(pc.index_in(texts, distinct))
+
+
+def from_values(values: Sequence[Any]) -> pa.Array:
+    """Python values as one column: of their own type if they share one, and otherwise as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {int, float} or len(kinds) == 1:
+        try:
+            return pa.array(values)
+        except (pa.ArrowException, OverflowError):
+            pass
+    return pa.array(map(_spelled, values), pa.string())
+
+
+def _spelled(value: Any) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool | list | dict | bytes):
+        return msgspec.json.encode(value).decode()
+    return str(value)
+
+
+def blank_rows(table: pa.Table) -> Mask:
+    blank = np.ones(len(table), bool)
+    for cells in table.columns:
+        blank &= np.asarray(pc.equal(pc.utf8_trim_whitespace(as_texts(cells)), ""))
+        if not blank.any():
+            break
+    return blank

@@ -1,0 +1,79 @@
+"""JSON Lines, in blocks. A nested field is a column with a dotted name."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from cercano_connectors.tables.arrow import from_values
+from cercano_connectors.tables.layout import Layout
+from cercano_connectors.tables.numbers import Notation
+from cercano_connectors.tables.readers import chunks
+from cercano_connectors.tables.table import VECTOR, Table
+from cercano_connectors.tables.values import Faults
+
+MAX_BLOCK_CELLS = 20_000_000
+
+JsonObject = dict[str, Any]
+
+_RECORDS = msgspec.json.Decoder(JsonObject)
+
+
+def read_json_lines(texts: Iterator[str], source: str, layout: Layout) -> Iterator[Table]:
+    rest, next_row = "", 1
+    for chunk in texts:
+        *lines, rest = (rest + chunk).split("\n")
+        filled = [place for place, line in enumerate(lines) if line and not line.isspace()]
+        cells, faults = _parse([lines[place] for place in filled], source, layout.encoding)
+        numbers = next_row + np.array(filled, np.int64)
+        notation = Notation(layout.decimal)
+        yield Table(source, cells, numbers, layout, notation, faults, has_header=False)
+        next_row += len(lines)
+        chunks.refuse_long_row(rest, source, next_row)
+
+
+def _parse(lines: list[str], source: str, encoding: str) -> tuple[pa.Table, Faults]:
+    records, faults = [], Faults()
+    for place, line in enumerate(lines):
+        try:
+            record = _RECORDS.decode(line)
+            records.append(_flat(record) if line.count("{") > 1 else record)
+            continue
+        except UnicodeError:
+            faults[place] = f"the row {chunks.NOT_TEXT.format(encoding)}"
+        except (msgspec.DecodeError, RecursionError) as error:
+            faults[place] = f"the row is not one JSON object ({error})"
+        records.append({})
+    names = dict.fromkeys(itertools.chain.from_iterable(records))
+    if len(names) * len(records) > MAX_BLOCK_CELLS:
+        raise ValueError(f"{source} is no table: its rows have {len(names):,} different fields")
+    columns = {name: [record.get(name) for record in records] for name in names}
+    vectors = {VECTOR: _vectors(columns[VECTOR], faults)} if VECTOR in columns else {}
+    arrays = {name: from_values(values) for name, values in columns.items() if name != VECTOR}
+    # A block of nothing but broken lines still needs a column, to have a length.
+    return pa.table(arrays | vectors or {"": pa.nulls(len(records))}), faults
+
+
+def _flat(record: JsonObject, prefix: str = "") -> JsonObject:
+    flat = {}
+    for name, value in record.items():
+        if isinstance(value, dict):
+            # The features of a review record stand under this name, and keep their own.
+            flat.update(_flat(value, "" if prefix + name == VECTOR else f"{prefix}{name}."))
+        else:
+            flat[prefix + name] = value
+    return flat
+
+
+def _vectors(values: list[Any], faults: Faults) -> pa.Array:
+    if list not in map(type, values):
+        return from_values(values)
+    for place, value in enumerate(values):
+        try:
+            values[place] = msgspec.convert(value, list[float | None] | None)
+        except msgspec.ValidationError as error:
+            faults[place], values[place] = f"{VECTOR!r} is no list of numbers ({error})", None
+    return pa.array(values, pa.list_(pa.float64()))

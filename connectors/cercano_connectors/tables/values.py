@@ -1,0 +1,86 @@
+"""From a column's cells to its values in the raw matrix. Only unusual cells meet Python."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cercano.columns import CellError, Column, Columns
+from cercano.support.arrays import Floats, Indices
+from cercano_connectors.tables.arrow import ArrowCells, is_text, tidy_texts
+from cercano_connectors.tables.numbers import Notation
+
+Faults = dict[int, str]  # from a row's place in the table to what is wrong with it
+
+
+def typed_values(cells: ArrowCells, notation: Notation) -> NDArray[Any]:
+    """The cells as `Columns.infer` takes them: floats if all are plain numbers, else text."""
+    if pa.types.is_nested(cells.type):
+        return np.fromiter(cells.to_pylist(), object)
+    numbers, unusual = _plain_numbers(cells, notation)
+    if len(unusual) and pc.any(pc.not_equal(tidy_texts(cells.take(unusual)), "")).as_py():
+        return np.asarray(notation.respell(tidy_texts(cells))[0])
+    return numbers
+
+
+def encode_cells(cells: ArrowCells, column: Column, notation: Notation) -> tuple[Floats, Faults]:
+    if column.kind == "category":
+        return _encode_unusual(cells, column, notation)
+    numbers, unusual = _plain_numbers(cells, notation)
+    if not len(unusual):
+        return numbers, {}
+    values = numbers.copy()
+    values[unusual], faults = _encode_unusual(cells.take(unusual), column, notation)
+    return values, {int(unusual[place]): cause for place, cause in faults.items()}
+
+
+def fill_from_vectors(raw: Floats, faults: Faults, vectors: ArrowCells) -> None:
+    """Overwrite each row that has a list of features."""
+    width = raw.shape[1]
+    lengths = np.asarray(pc.list_value_length(vectors).fill_null(-1))
+    for row in np.flatnonzero((lengths >= 0) & (lengths != width)).tolist():
+        faults[row] = f"expected {width} features, not {lengths[row]}"
+    fitting = lengths == width
+    numbers = pc.cast(pc.list_flatten(vectors.filter(fitting)), pa.float64(), safe=False)
+    raw[fitting] = np.asarray(numbers).reshape(-1, width)
+
+
+def _plain_numbers(cells: ArrowCells, notation: Notation) -> tuple[Floats, Indices]:
+    """The numbers, and the rows whose cells need a closer look."""
+    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+        return np.asarray(pc.cast(cells, pa.float64(), safe=False)), np.arange(0)
+    if not is_text(cells):
+        return np.full(len(cells), np.nan), np.arange(len(cells))
+    numbers = np.asarray(notation.parse(cells))
+    return numbers, np.flatnonzero(np.isnan(numbers))
+
+
+def _encode_unusual(cells: ArrowCells, column: Column, notation: Notation) -> tuple[Floats, Faults]:
+    typed = tidy_texts(cells)
+    distinct = pc.unique(typed)
+    texts, ambiguous = notation.respell(distinct)
+    values, causes = _encode_texts(texts.to_pylist(), Columns((column,)))
+    if column.kind != "category":
+        for place in np.flatnonzero(ambiguous).tolist():
+            causes[place] = (
+                f"column {column.name!r} has {distinct[place]}, whose mark may be for decimals "
+                "or for thousands; pass --decimal point or --decimal comma"
+            )
+    places = np.asarray(pc.index_in(typed, distinct))
+    faulty = np.flatnonzero(np.isin(places, list(causes))).tolist()
+    return values[places], {row: causes[places[row]] for row in faulty}
+
+
+def _encode_texts(texts: list[str], alone: Columns) -> tuple[Floats, Faults]:
+    """Encode what can be: halving finds the few bad cells among many good ones."""
+    try:
+        return alone.encode({alone.names[0]: texts})[:, 0], {}
+    except CellError as error:
+        if len(texts) == 1:
+            return np.full(1, np.nan), {0: f"column {error.column!r} {error.cause}"}
+    half = len(texts) // 2
+    first, faults = _encode_texts(texts[:half], alone)
+    second, later = _encode_texts(texts[half:], alone)
+    return np.concatenate([first, second]), faults | {half + at: why for at, why in later.items()}

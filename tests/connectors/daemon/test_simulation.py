@@ -1,0 +1,190 @@
+"""Every step of the commit order fails, in every way, from a seed that replays the failure."""
+
+import logging
+import random
+from collections import Counter
+
+import pytest
+
+from cercano_connectors.daemon import restore
+from cercano_connectors.daemon.batch import committer
+from cercano_connectors.daemon.runtime import leader
+from cercano_connectors.kafka import LogError
+from cercano_connectors.kafka.memory import MemoryTransactor
+from tests.connectors.daemon.world import (
+    World,
+    as_samples,
+    blobs,
+    fingerprint,
+    outcomes,
+    seed_learner,
+)
+
+SEEDS = range(200)
+STEPS = ("write", "begin", "send", "send_offsets", "commit")  # `write` takes the model's chunks
+FAULTS = ("error", "crash", "stall")
+ROUNDS, SAMPLES_A_ROUND = 8, 40
+
+LEARNER = seed_learner()
+ROWS, LABELS = blobs(ROUNDS * SAMPLES_A_ROUND, drift=2)
+
+
+class Crash(BaseException):
+    pass
+
+
+class Faulty:
+    """Stands in for a log or its transactor, and fails before or after any step."""
+
+    def __init__(self, inner, simulation):
+        self._inner, self._simulation = inner, simulation
+
+    def transactor(self, identity):
+        return Faulty(self._inner.transactor(identity), self._simulation)
+
+    def __getattr__(self, name):
+        method = getattr(self._inner, name)
+        if name not in STEPS:
+            return method
+
+        def step(*arguments):
+            self._simulation.maybe_fail(name, "before")
+            result = method(*arguments)
+            if name == "commit":
+                self._simulation.note_commit()
+            self._simulation.maybe_fail(name, "after")
+            return result
+
+        return step
+
+
+class Simulation(World):
+    def __init__(self, seed, partitions, instances):
+        super().__init__(partitions, LEARNER)
+        self.random, self.instances = random.Random(seed), instances
+        self.fault_rate, self.faults = 0.04, Counter()
+        self.running = []  # a stalled daemon is one whose step has others' steps inside it
+        self.committed = None  # the model as the last leader to commit held it
+        self.true_labels = 0
+
+    def maybe_fail(self, step, moment):
+        if self.random.random() >= self.fault_rate:
+            return
+        fault = self.random.choice(FAULTS)
+        self.faults[step, moment, fault] += 1
+        if fault != "stall":
+            raise Crash if fault == "crash" else LogError("injected")
+        for _ in range(4):  # it may wake before the timeouts, between them or after both
+            self.clock.sleep(self.random.choice([0.1, 3, 6]))
+            self.step()
+
+    def note_commit(self):
+        role = self.running[-1].role
+        if role and role.term.is_leader:
+            self.committed = fingerprint(role.model.learner)
+
+    def step(self):
+        for daemon in [each for each in self.daemons if each not in self.running]:
+            if daemon not in self.daemons:
+                continue
+            self.running.append(daemon)
+            had_role, committed = daemon.role, self.committed
+            try:
+                daemon.step()
+            except Crash:
+                self.daemons.remove(daemon)
+            self.running.pop()
+            role = daemon.role
+            if role and role is not had_role and role.term.is_leader and self.committed:
+                is_overtaken = committed is not self.committed  # while it was stalled
+                assert is_overtaken or fingerprint(role.model.learner) == self.committed
+
+    def play(self, with_labels):
+        for turn in range(ROUNDS):
+            while len(self.daemons) < self.random.randint(1, self.instances):
+                self.start(Faulty(self.log, self))
+            first = turn * SAMPLES_A_ROUND
+            samples = as_samples(ROWS[first : first + SAMPLES_A_ROUND], first)
+            self.feed([*samples, b"broken"], chunk=11)
+            if with_labels:  # with no id, a label that was learned twice would count twice
+                x, y = ROWS[first]
+                self.write(
+                    "n.feedback", [{"x": x.item(), "y": y.item(), "label": LABELS[first]}, b"?"]
+                )
+                self.true_labels += 1
+            for _ in range(3):
+                self.step()
+                self.clock.sleep(0.1)
+        self.fault_rate = 0
+        self.daemons or self.start()
+        self.clock.sleep(11)
+        self.settle()
+
+    def check(self):
+        inputs = {
+            at: ends
+            for at, ends in self.log.bounds(self.log.partitions).items()
+            if at.topic == "in"
+        }
+        owed = {(at.number, offset): 1 for at in inputs for offset in range(inputs[at].end)}
+        assert outcomes(self.log, "n", "in", self.clock) == owed
+        assert self.model.learner.stats().taught == self.true_labels
+        assert len(self.causes()) == ROUNDS + self.true_labels
+
+
+@pytest.fixture(autouse=True)
+def quiet():
+    logging.disable(logging.WARNING)
+    yield
+    logging.disable(logging.NOTSET)
+
+
+def test_each_record_has_one_outcome_and_each_label_is_learned_once():
+    faults = Counter()
+    for seed in SEEDS:
+        simulation = Simulation(seed, partitions=3, instances=3)
+        try:
+            simulation.play(with_labels=True)
+            simulation.check()
+        except Exception as error:
+            error.add_note(f"in the simulation with seed {seed}")
+            raise
+        faults += simulation.faults
+    assert len(faults) == len(STEPS) * 2 * len(FAULTS)
+
+
+def test_one_partition_gets_the_labels_of_an_unbroken_run():
+    unbroken = seed_learner()
+    expected = unbroken.process(ROWS, [f"s{row}" for row in range(len(ROWS))])
+    for seed in SEEDS[:40]:
+        simulation = Simulation(seed, partitions=1, instances=1)
+        simulation.play(with_labels=False)
+        simulation.check()
+        assert [each["label"] for each in simulation.values("labels")] == expected.labels.tolist()
+        assert fingerprint(simulation.model.learner) == fingerprint(unbroken), seed
+
+
+def unfenced(transactor, offsets, generation):
+    transactor._current().offsets |= {("n", partition): offsets[partition] for partition in offsets}
+
+
+def forgetful(self, outbox, offsets, model, batches):
+    self.commit(outbox, offsets)
+
+
+@pytest.mark.parametrize(
+    ("owner", "attribute", "broken"),
+    [
+        (MemoryTransactor, "send_offsets", unfenced),
+        (committer.Committer, "commit_step", forgetful),
+        (restore, "_replay", lambda *_: True),
+        (leader.Leader, "offsets", lambda self: {self.term.topics.feedback: self.model.feedback}),
+    ],
+)
+def test_the_simulation_catches_a_broken_commit_order(monkeypatch, owner, attribute, broken):
+    monkeypatch.setattr(owner, attribute, broken)
+    with pytest.raises(AssertionError):
+        for seed in SEEDS:
+            simulation = Simulation(seed, partitions=3, instances=3)
+            simulation.play(with_labels=True)
+            simulation.check()
