@@ -1,12 +1,8 @@
-"""Fields of the dataclasses from which flags, files, variables and the manual all derive."""
+"""Settings that are secrets, and reading them."""
 
 from dataclasses import field
 from pathlib import Path
 from typing import Any
-
-
-def setting(default: Any, explanation: str) -> Any:
-    return field(default=default, metadata={"help": explanation})
 
 
 def secret(explanation: str) -> Any:

@@ -23,6 +23,7 @@ from cercano.scheme.context import Context, Tally
 from cercano.scheme_names import make_scheme
 from cercano.space import Space
 from cercano.support.arrays import Floats, Label, Mask, SampleId, Vectors
+from cercano.support.atomic import open_atomically
 
 GivenIds = Sequence[SampleId | None] | None
 
@@ -276,7 +277,8 @@ class Learner:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. A crash meanwhile leaves the old file whole."""
-        snapshot.write_atomically(Path(path), self.to_bytes())
+        with open_atomically(Path(path)) as file:
+            file.write(self.to_bytes())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

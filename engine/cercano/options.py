@@ -9,6 +9,7 @@ MAX_NEIGHBOURS = 100
 
 
 def option(default: Any, explanation: str) -> Any:
+    """A dataclass field with the text from which flags and the manual are made."""
     return field(default=default, metadata={"help": explanation})
 
 

@@ -5,12 +5,10 @@
 Numbers are little-endian. An array is a MessagePack extension that holds [dtype, shape, bytes].
 """
 
-import os
 import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -58,18 +56,6 @@ def opened(data: bytes) -> Iterator[dict[str, Any]]:
         yield msgpack.decode(body, type=dict[str, Any], ext_hook=_unpack_array)
     except _SIGNS_OF_DAMAGE as error:
         raise ModelFormatError(f"the model is damaged: {error}") from error
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    draft = path.with_name(f"{path.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _pack_numpy(value: Any) -> Any:

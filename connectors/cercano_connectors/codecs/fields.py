@@ -1,17 +1,16 @@
 """What the fields of a sample mean. This is the definition; `shapes` only holds short cuts."""
 
-import math
 import struct
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 import msgspec
 
-from cercano.columns.cells import BOOLEAN_WORDS, as_text
-from cercano.columns.columns import Column, Columns
+from cercano.columns.cells import as_text
+from cercano.columns.column import Column
+from cercano.columns.columns import Columns
 from cercano.support.arrays import SampleId
 from cercano_connectors.codecs.faults import Cause, Unreadable, shown
 from cercano_connectors.codecs.limits import MAX_NAME_BYTES
@@ -85,21 +84,9 @@ class Fields:
 
 def read_cell(column: Column, cell: Any) -> float:
     """One value as the raw matrix holds it."""
-    if cell is None:
-        return math.nan
-    if column.kind == "number" and type(cell) in (float, int, Decimal):
-        try:
-            return float(cell)
-        except OverflowError:
-            return math.inf
-    if column.kind == "boolean":
-        if cell in (0, 1):
-            return float(cell)
-        if isinstance(cell, str) and (word := cell.strip().lower()) in BOOLEAN_WORDS:
-            return BOOLEAN_WORDS[word]
-    if column.kind == "category" and not isinstance(cell, list | dict):
-        return column.code(level) if (level := as_text(cell)) else math.nan
-    raise Unreadable("wrong_type", f"{column.name!r} needs a {column.kind}, not {shown(cell)}")
+    if (value := column.parse(cell, strict=True)) is None:
+        raise Unreadable("wrong_type", f"{column.name!r} {column.refusal(shown(cell))}")
+    return value
 
 
 def checked_id(identity: Any) -> SampleId | None:

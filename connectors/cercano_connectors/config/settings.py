@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from cercano_connectors.credentials import secret, setting
+from cercano.options import option
+from cercano_connectors.credentials import secret
 
 _TOPIC = re.compile(r"[A-Za-z0-9_.-]{1,249}")
 _MAX_NAME_LENGTH = 200  # leaves room for the suffixes of its topics
@@ -20,40 +21,40 @@ _RANGES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    name: str = setting(None, "Names the consumer group, and begins the name of each topic.")
-    input: str | None = setting(None, "The topic of samples. Needed until a model is stored.")
-    seed: Path | None = setting(
+    name: str = option(None, "Names the consumer group, and begins the name of each topic.")
+    input: str | None = option(None, "The topic of samples. Needed until a model is stored.")
+    seed: Path | None = option(
         None, "A table of labelled rows, or a saved model. Needed until a model is stored."
     )
-    sample: Path | None = setting(None, "Unlabelled rows that help to fit the feature space.")
-    start: str | None = setting(
+    sample: Path | None = option(None, "Unlabelled rows that help to fit the feature space.")
+    start: str | None = option(
         None,
         "Where to read from when there is no position: earliest, latest, or a time such as "
         "2030-01-31T08:00 (UTC unless it says otherwise). A new name starts at the earliest.",
     )
-    http: str | None = setting(
+    http: str | None = option(
         None, "Serve metrics, health and the status page on HOST:PORT; a bare PORT is on loopback."
     )
-    id_field: str | None = setting(None, "The field of a sample that holds its id. By default, id.")
-    embedding_version: str | None = setting(
+    id_field: str | None = option(None, "The field of a sample that holds its id. By default, id.")
+    embedding_version: str | None = option(
         None, "A tag for the embedding; a sample without this tag becomes a dead letter."
     )
-    explain: bool = setting(False, "List in each answer the neighbours behind it.")
-    review_budget: float = setting(0.01, "The share of samples that may go to NAME.review.")
-    review_random_share: float = setting(0.2, "The share of that budget picked at random.")
-    commit_interval: float = setting(0.1, "Seconds between transactions.")
-    keep_versions: int = setting(12, "The versions of the model that are kept, to roll back to.")
-    log_format: Literal["text", "json"] = setting("text", "Readable lines, or JSON Lines.")
-    log_level: Literal["debug", "info", "warning", "error"] = setting(
+    explain: bool = option(False, "List in each answer the neighbours behind it.")
+    review_budget: float = option(0.01, "The share of samples that may go to NAME.review.")
+    review_random_share: float = option(0.2, "The share of that budget picked at random.")
+    commit_interval: float = option(0.1, "Seconds between transactions.")
+    keep_versions: int = option(12, "The versions of the model that are kept, to roll back to.")
+    log_format: Literal["text", "json"] = option("text", "Readable lines, or JSON Lines.")
+    log_level: Literal["debug", "info", "warning", "error"] = option(
         "info", "The least level that is logged; debug adds the Kafka client's own warnings."
     )
-    registry_url: str | None = setting(None, "The Schema Registry, for Avro and JSON Schema.")
-    registry_username: str | None = setting(None, "The registry's user.")
+    registry_url: str | None = option(None, "The Schema Registry, for Avro and JSON Schema.")
+    registry_username: str | None = option(None, "The registry's user.")
     registry_password: str | None = secret("That user's password; with no user, a bearer token.")
-    registry_password_file: Path | None = setting(None, "A file that holds that password or token.")
-    registry_ca: Path | None = setting(None, "The certificates to trust for the registry, as PEM.")
-    registry_cert: Path | None = setting(None, "A certificate to show the registry, as PEM.")
-    registry_key: Path | None = setting(None, "That certificate's private key, as PEM.")
+    registry_password_file: Path | None = option(None, "A file that holds that password or token.")
+    registry_ca: Path | None = option(None, "The certificates to trust for the registry, as PEM.")
+    registry_cert: Path | None = option(None, "A certificate to show the registry, as PEM.")
+    registry_key: Path | None = option(None, "That certificate's private key, as PEM.")
 
     def __post_init__(self) -> None:
         if not self.name:

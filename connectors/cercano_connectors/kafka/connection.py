@@ -6,36 +6,37 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from cercano_connectors.credentials import reveal, secret, setting
+from cercano.options import option
+from cercano_connectors.credentials import reveal, secret
 
 _ADDRESSES = re.compile(r"[^\s,/]+:\d{1,5}(,[^\s,/]+:\d{1,5})*")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Connection:
-    bootstrap: str | None = setting(None, "Brokers as HOST:PORT, with commas between them.")
-    client: Literal["confluent-kafka", "kafka-python"] | None = setting(
+    bootstrap: str | None = option(None, "Brokers as HOST:PORT, with commas between them.")
+    client: Literal["confluent-kafka", "kafka-python"] | None = option(
         None, "The Kafka client. By default confluent-kafka, if it is installed."
     )
-    tls: bool | None = setting(
+    tls: bool | None = option(
         None, "Encrypt the connection. By default, on with any TLS or SASL setting."
     )
-    tls_ca: Path | None = setting(
+    tls_ca: Path | None = option(
         None, "The certificates to trust, as PEM. By default, the system's."
     )
-    tls_cert: Path | None = setting(None, "A certificate for mutual TLS, as PEM.")
-    tls_key: Path | None = setting(None, "That certificate's private key, as PEM.")
+    tls_cert: Path | None = option(None, "A certificate for mutual TLS, as PEM.")
+    tls_key: Path | None = option(None, "That certificate's private key, as PEM.")
     tls_key_password: str | None = secret("The private key's password.")
-    tls_key_password_file: Path | None = setting(None, "A file that holds the key's password.")
+    tls_key_password_file: Path | None = option(None, "A file that holds the key's password.")
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] | None = (
-        setting(None, "How to log in.")
+        option(None, "How to log in.")
     )
-    sasl_username: str | None = setting(None, "The user, or the OAuth client's id.")
+    sasl_username: str | None = option(None, "The user, or the OAuth client's id.")
     sasl_password: str | None = secret("The user's password, or the OAuth client's secret.")
-    sasl_password_file: Path | None = setting(None, "A file that holds that password or secret.")
-    oauth_url: str | None = setting(None, "The endpoint that gives OAUTHBEARER tokens.")
-    oauth_scope: str | None = setting(None, "The scope to ask that endpoint for.")
-    oauth_token_file: Path | None = setting(
+    sasl_password_file: Path | None = option(None, "A file that holds that password or secret.")
+    oauth_url: str | None = option(None, "The endpoint that gives OAUTHBEARER tokens.")
+    oauth_scope: str | None = option(None, "The scope to ask that endpoint for.")
+    oauth_token_file: Path | None = option(
         None, "A file in which something else keeps a fresh OAUTHBEARER token."
     )
 

@@ -1,25 +1,23 @@
 """What a user can say about a table that the table does not say itself."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Literal
+
+from cercano.options import option
 
 STANDARD_STREAM = "-"  # the path of standard input or output
 
 
-def _setting(default: Any, explanation: str) -> Any:
-    return field(default=default, metadata={"help": explanation})
-
-
 @dataclass(frozen=True, kw_only=True)
 class Layout:
-    label_column: str = _setting("label", "The column that holds the class.")
-    id_column: str = _setting("id", "The column that holds each row's identity, if there is one.")
-    ignore: tuple[str, ...] = _setting((), "Columns that are not features.")
-    encoding: str = _setting("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
-    decimal: Literal["point", "comma"] | None = _setting(
+    label_column: str = option("label", "The column that holds the class.")
+    id_column: str = option("id", "The column that holds each row's identity, if there is one.")
+    ignore: tuple[str, ...] = option((), "Columns that are not features.")
+    encoding: str = option("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
+    decimal: Literal["point", "comma"] | None = option(
         None, "The decimal mark, where a file's numbers leave it open."
     )
-    sheet: str | None = _setting(None, "The sheet to read, where a workbook has several.")
+    sheet: str | None = option(None, "The sheet to read, where a workbook has several.")
 
     def __post_init__(self) -> None:
         try:

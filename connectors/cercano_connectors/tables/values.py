@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cercano.columns import CellError, Column, Columns
+from cercano.columns import Column
+from cercano.columns.cells import as_text
 from cercano.support.arrays import Floats, Indices
 from cercano_connectors.tables.arrow import ArrowCells, is_text, tidy_texts
 from cercano_connectors.tables.numbers import Notation
@@ -61,7 +62,7 @@ def _encode_unusual(cells: ArrowCells, column: Column, notation: Notation) -> tu
     typed = tidy_texts(cells)
     distinct = pc.unique(typed)
     texts, ambiguous = notation.respell(distinct)
-    values, causes = _encode_texts(texts.to_pylist(), Columns((column,)))
+    values, causes = _encode_texts(texts.to_pylist(), column)
     if column.kind != "category":
         for place in np.flatnonzero(ambiguous).tolist():
             causes[place] = (
@@ -73,14 +74,11 @@ def _encode_unusual(cells: ArrowCells, column: Column, notation: Notation) -> tu
     return values[places], {row: causes[places[row]] for row in faulty}
 
 
-def _encode_texts(texts: list[str], alone: Columns) -> tuple[Floats, Faults]:
-    """Encode what can be: halving finds the few bad cells among many good ones."""
-    try:
-        return alone.encode({alone.names[0]: texts})[:, 0], {}
-    except CellError as error:
-        if len(texts) == 1:
-            return np.full(1, np.nan), {0: f"column {error.column!r} {error.cause}"}
-    half = len(texts) // 2
-    first, faults = _encode_texts(texts[:half], alone)
-    second, later = _encode_texts(texts[half:], alone)
-    return np.concatenate([first, second]), faults | {half + at: why for at, why in later.items()}
+def _encode_texts(texts: list[str], column: Column) -> tuple[Floats, Faults]:
+    values = list(map(column.parse, texts))
+    faults = {
+        at: f"column {column.name!r} " + column.refusal(f"{as_text(texts[at])!r:.60}")
+        for at, value in enumerate(values)
+        if value is None
+    }
+    return np.array(values, float), faults

@@ -1,7 +1,6 @@
 """Writing a table, whole or in blocks, in the format that the file's name asks for."""
 
 import gzip
-import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -14,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cercano.support.atomic import open_atomically
 from cercano_connectors.tables.arrow import (
     ArrowCells,
     as_texts,
@@ -77,15 +77,8 @@ def open_output(path: Path | str, *, live: bool = False) -> Iterator[BinaryIO]:
         with path.open("wb") as file:
             yield file
         return
-    partial_path = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with partial_path.open("wb") as file:
-            if path.exists():
-                partial_path.chmod(path.stat().st_mode)
-            yield file
-        partial_path.replace(path)
-    finally:
-        partial_path.unlink(missing_ok=True)
+    with open_atomically(path) as file:
+        yield file
 
 
 def _as_table(columns: Mapping[str, Any]) -> pa.Table:

@@ -12,16 +12,13 @@ from typing import Any, Self
 import numpy as np
 
 from cercano.columns.cells import (
-    BOOLEAN_WORDS,
     CellError,
     Cells,
-    as_number,
     distinct_texts,
     is_numeric,
 )
+from cercano.columns.column import Column
 from cercano.columns.frames import declared_categories, is_table, named_cells
-from cercano.columns.kinds import UNSEEN as UNSEEN
-from cercano.columns.kinds import Column as Column
 from cercano.columns.kinds import judge_column
 from cercano.support.arrays import Floats
 from cercano.support.jit import kernel
@@ -144,13 +141,10 @@ def _encode_column(column: Column, cells: Cells) -> Floats:
     if column.kind != "category" and is_numeric(cells):
         return cells
     texts, rows = distinct_texts(cells)
-    if column.kind == "category":
-        return np.array([column.code(text) if text else np.nan for text in texts])[rows]
-    words = BOOLEAN_WORDS if column.kind == "boolean" else {}
-    values = [words.get(str(text).lower(), as_number(text)) for text in texts]
+    values = list(map(column.parse, texts))
     if None in values:
         stray = values.index(None)
-        cause = f"needs a {column.kind}, not {texts[stray]!r:.60}"
+        cause = column.refusal(f"{texts[stray]!r:.60}")
         raise CellError(int(np.argmax(rows == stray)), column.name, cause)
     return np.array(values, float)[rows]
 

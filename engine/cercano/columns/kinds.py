@@ -1,11 +1,7 @@
 """Deciding from a seed what each column holds, and whether it can serve as a feature."""
 
 import re
-import unicodedata
 from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -17,10 +13,10 @@ from cercano.columns.cells import (
     distinct_texts,
     is_numeric,
 )
+from cercano.columns.column import Column, folded
 from cercano.support.arrays import Floats, Indices, Mask
 
 MAX_LEVELS = 100
-UNSEEN = -1.0
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_OR_TIME = re.compile(
@@ -34,24 +30,6 @@ _COUNTERS = {"index", "idx", "row", "row number", "seq", "sequence", "sequence n
 _DATE_WORDS = {"date", "datetime", "timestamp"}
 _TIME_WORDS = {"time", "t", "ts", "epoch", "unix", "at", "created"}
 _TIME_UNITS = {"s", "sec", "seconds", "ms", "millis", "us", "ns", "utc"}
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column that is used. Only a category has levels."""
-
-    name: str
-    kind: Literal["number", "boolean", "category"] = "number"
-    levels: tuple[str, ...] = ()
-
-    def code(self, level: str) -> float:
-        """A level's place, whatever its letter case, or `UNSEEN`."""
-        return self._codes.get(level, self._codes.get(_folded(level), UNSEEN))
-
-    @cached_property
-    def _codes(self) -> dict[str, float]:
-        exact = {level: float(code) for code, level in enumerate(self.levels)}
-        return {_folded(level): code for level, code in exact.items()} | exact
 
 
 def judge_column(name: str, cells: Cells, declared_category: bool = False) -> Column | str:
@@ -140,10 +118,6 @@ def _merged_spellings(counts: Counter[str | None]) -> Counter[str]:
     usual: dict[str, str] = {}
     for text, count in counts.most_common():
         if text:
-            spelling = usual.setdefault(_folded(text), text)
+            spelling = usual.setdefault(folded(text), text)
             merged[text if len(text) <= 2 and count > 1 else spelling] += count
     return merged
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()

@@ -146,7 +146,7 @@ def test_a_position_out_of_range_is_never_reset(log, partition, name, kept):
 
 
 def test_a_paused_partition_loses_nothing(log, partition, name, kept):
-    other = partition._replace(partition=0)
+    other = partition._replace(number=0)
     reader = kept(log.reader(name, 0.01))
     reader.assign({partition: 0, other: 0})
     log.write(WriteBatch(partition, [b"before"]))

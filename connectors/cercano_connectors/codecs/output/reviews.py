@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from cercano.columns.columns import UNSEEN, Column, Columns
+from cercano.columns.column import UNSEEN, Column
+from cercano.columns.columns import Columns
 from cercano.result import Neighbours, Result
 from cercano.review import Picks
 from cercano.support.arrays import Floats

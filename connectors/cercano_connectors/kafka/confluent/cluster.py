@@ -13,33 +13,28 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
     OffsetSpec,
 )
 
+from cercano_connectors.kafka.adapter import ClientLog
 from cercano_connectors.kafka.confluent.client import client_config, translated
 from cercano_connectors.kafka.confluent.consumers import ConfluentMember, ConfluentReader
 from cercano_connectors.kafka.confluent.producers import ConfluentProducer, ConfluentTransactor
-from cercano_connectors.kafka.connection import Connection
 from cercano_connectors.kafka.interface import (
     DEADLINE,
     Bounds,
-    LogError,
     Member,
     Reader,
-    Topic,
     Transactor,
     checked_bounds,
     connection_error,
 )
-from cercano_connectors.kafka.records import Partition, WriteBatch
+from cercano_connectors.kafka.records import Partition
 
 _LONGEST = DEADLINE + 1  # for a future, whose own timeout should have ended it
 
 
-class ConfluentLog:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._producer: ConfluentProducer | None = None
-        self._admin: Any = self._connect()
+class ConfluentLog(ClientLog):
+    _translated = staticmethod(translated)
 
-    def _connect(self) -> AdminClient:
+    def _open_admin(self) -> AdminClient:
         """librdkafka tries for ever, and tells the cause of a failure only to a callback."""
         causes: list[KafkaError] = []
 
@@ -61,26 +56,19 @@ class ConfluentLog:
                 is_refusal = error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL)
         raise connection_error(self._connection.bootstrap, cause, is_refusal=is_refusal)
 
+    def _open_producer(self) -> ConfluentProducer:
+        return ConfluentProducer(client_config(self._connection))
+
     @contextmanager
     def _asking(self, action: str) -> Iterator[Any]:
-        if self._admin is None:
-            self._admin = self._connect()
-        try:
-            with translated(action):
-                self._admin.poll(0)  # nothing else drains its queue of errors and log lines
-                yield self._admin
-        except LogError:
-            self.close()
-            raise
+        with super()._asking(action) as admin:
+            admin.poll(0)  # nothing else drains its queue of errors and log lines
+            yield admin
 
-    def describe(self, topic: str) -> Topic | None:
-        if not (partitions := self.count_partitions(topic)):
-            return None
+    def _topic_config(self, admin: Any, topic: str) -> Mapping[str, str]:
         resource = ConfigResource("topic", topic)
-        with self._asking(f"see the configuration of {topic}") as admin:
-            found = admin.describe_configs([resource], request_timeout=DEADLINE)
-            entries = found[resource].result(_LONGEST)
-        return Topic(partitions, {name: entry.value for name, entry in entries.items()})
+        found = admin.describe_configs([resource], request_timeout=DEADLINE)
+        return {name: entry.value for name, entry in found[resource].result(_LONGEST).items()}
 
     def count_partitions(self, topic: str) -> int:
         with self._asking(f"describe the topic {topic}") as admin:
@@ -128,14 +116,6 @@ class ConfluentLog:
                 Partition(at.topic, at.partition): got.result().offset for at, got in found.items()
             }
 
-    def write(self, batch: WriteBatch) -> int:
-        self._producer = self._producer or ConfluentProducer(client_config(self._connection))
-        try:
-            return min(self._producer.deliver([batch]))
-        except LogError:
-            self.close()
-            raise
-
     def reader(self, group: str, wait: float) -> Reader:
         return ConfluentReader(client_config(self._connection), group, wait)
 
@@ -144,8 +124,3 @@ class ConfluentLog:
 
     def transactor(self, identity: str) -> Transactor:
         return ConfluentTransactor(client_config(self._connection), identity)
-
-    def close(self) -> None:
-        if self._producer is not None:
-            self._producer.close()
-        self._producer = self._admin = None

@@ -9,13 +9,13 @@ from typing import Any
 import confluent_kafka
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
+from cercano_connectors.kafka.adapter import ClientProducer, ClientTransactor
 from cercano_connectors.kafka.confluent.client import translated
 from cercano_connectors.kafka.interface import (
     DEADLINE,
     MAX_BATCH_BYTES,
     TRANSACTION_TIMEOUT,
     Generation,
-    LogError,
 )
 from cercano_connectors.kafka.records import Partition, WriteBatch
 
@@ -31,7 +31,9 @@ _CONFIG = {
 }
 
 
-class ConfluentProducer:
+class ConfluentProducer(ClientProducer):
+    _translated = staticmethod(translated)
+
     def __init__(self, config: Mapping[str, Any]) -> None:
         reports: list[tuple[Any, Any]] = []
         self._reports = reports
@@ -43,17 +45,20 @@ class ConfluentProducer:
         """Block until the broker has every record, and give the offsets that it reported."""
         produce = self._producer.produce
         self._reports.clear()
-        with translated("write to " + ", ".join({batch.partition.topic for batch in batches})):
+        with self._writing(batches):
             for batch in batches:
-                topic, partition = batch.partition
+                topic, number = batch.partition
                 for key, value, headers in batch.rows():
-                    produce(topic, value, key, partition, headers=headers)
+                    produce(topic, value, key, number, headers=headers)
             if self._producer.flush(DEADLINE):
                 raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
             for error, _ in self._reports:
                 if error:
                     raise KafkaException(error)
         return [offset for _, offset in self._reports]
+
+    def write(self, batch: WriteBatch) -> int:
+        return min(self.deliver([batch]))
 
     def close(self) -> None:
         with suppress(KafkaException):  # a producer that was fenced says so again
@@ -62,7 +67,7 @@ class ConfluentProducer:
         del self._producer
 
 
-class ConfluentTransactor(ConfluentProducer):
+class ConfluentTransactor(ConfluentProducer, ClientTransactor):
     def __init__(self, config: Mapping[str, Any], identity: str) -> None:
         own = {
             "transactional.id": identity,
@@ -70,19 +75,7 @@ class ConfluentTransactor(ConfluentProducer):
             "delivery.report.only.error": True,
         }
         super().__init__({**config, **own})
-        try:
-            with translated(f"start transactions as {identity}"):
-                self._producer.init_transactions(DEADLINE)
-        except LogError:
-            self.close()
-            raise
-
-    def begin(self) -> None:
-        with translated("begin a transaction"):
-            self._producer.begin_transaction()
-
-    def send(self, batches: Sequence[WriteBatch]) -> None:
-        self.deliver(batches)
+        self._init_transactions(identity, DEADLINE)
 
     def send_offsets(self, offsets: Mapping[Partition, int], generation: Generation) -> None:
         entries = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]

@@ -1,20 +1,18 @@
 """Topics and their offsets, and the making of the other clients."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import ConfigResource
 from kafka.protocol.consumer import OffsetSpec
 
-from cercano_connectors.kafka.connection import Connection
+from cercano_connectors.kafka.adapter import ClientLog
 from cercano_connectors.kafka.interface import (
     Bounds,
-    LogError,
     Member,
     Reader,
-    Topic,
     Transactor,
     checked_bounds,
 )
@@ -24,33 +22,23 @@ from cercano_connectors.kafka.kafka_python.producers import (
     KafkaPythonProducer,
     KafkaPythonTransactor,
 )
-from cercano_connectors.kafka.records import Partition, WriteBatch
+from cercano_connectors.kafka.records import Partition
 
 
-class KafkaPythonLog:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._producer: KafkaPythonProducer | None = None
-        self._admin: KafkaAdminClient | None = connect_admin(connection)
+class KafkaPythonLog(ClientLog):
+    _translated = staticmethod(translated)
 
-    @contextmanager
-    def _asking(self, action: str) -> Iterator[KafkaAdminClient]:
-        self._admin = self._admin or connect_admin(self._connection)
-        try:
-            with translated(action):
-                yield self._admin
-        except LogError:
-            self.close()
-            raise
+    def _open_admin(self) -> KafkaAdminClient:
+        return connect_admin(self._connection)
 
-    def describe(self, topic: str) -> Topic | None:
-        if not (partitions := self.count_partitions(topic)):
-            return None
-        with self._asking(f"see the configuration of {topic}") as admin:
-            found = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")
-            if not (entries := found["topic"][topic]):  # the client drops the error itself
-                raise errors.TopicAuthorizationFailedError("it needs DescribeConfigs")
-        return Topic(partitions, {name: entry["value"] for name, entry in entries.items()})
+    def _open_producer(self) -> KafkaPythonProducer:
+        return KafkaPythonProducer(client_config(self._connection))
+
+    def _topic_config(self, admin: Any, topic: str) -> Mapping[str, str]:
+        found = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")
+        if not (entries := found["topic"][topic]):  # the client drops the error itself
+            raise errors.TopicAuthorizationFailedError("it needs DescribeConfigs")
+        return {name: entry["value"] for name, entry in entries.items()}
 
     def count_partitions(self, topic: str) -> int:
         with self._asking(f"describe the topic {topic}") as admin:
@@ -83,14 +71,6 @@ class KafkaPythonLog:
             )
         return {Partition(*partition): entry.offset for partition, entry in found.items()}
 
-    def write(self, batch: WriteBatch) -> int:
-        self._producer = self._producer or KafkaPythonProducer(client_config(self._connection))
-        try:
-            return self._producer.deliver([batch])[0].value.offset
-        except LogError:
-            self.close()
-            raise
-
     def reader(self, group: str, wait: float) -> Reader:
         return KafkaPythonReader(client_config(self._connection), wait)
 
@@ -101,7 +81,7 @@ class KafkaPythonLog:
         return KafkaPythonTransactor(client_config(self._connection), identity)
 
     def close(self) -> None:
-        for client in (self._producer, self._admin):
-            if client:
-                client.close()
-        self._producer = self._admin = None
+        admin = self._admin
+        super().close()
+        if admin is not None:
+            admin.close()

@@ -5,6 +5,7 @@ from typing import Any
 
 from kafka import KafkaProducer, OffsetAndMetadata, TopicPartition, errors
 
+from cercano_connectors.kafka.adapter import ClientProducer, ClientTransactor
 from cercano_connectors.kafka.interface import (
     DEADLINE,
     MAX_BATCH_BYTES,
@@ -15,7 +16,9 @@ from cercano_connectors.kafka.kafka_python.client import DEADLINE_MS, translated
 from cercano_connectors.kafka.records import Partition, WriteBatch
 
 
-class KafkaPythonProducer:
+class KafkaPythonProducer(ClientProducer):
+    _translated = staticmethod(translated)
+
     def __init__(self, config: Mapping[str, Any], **more: Any) -> None:
         with translated("start a producer"):
             self._producer = KafkaProducer(
@@ -34,11 +37,11 @@ class KafkaPythonProducer:
     def deliver(self, batches: Sequence[WriteBatch]) -> list[Any]:
         """Block until the broker has every record, and give the futures, which have succeeded."""
         send = self._producer.send
-        with translated("write to " + ", ".join({batch.partition.topic for batch in batches})):
+        with self._writing(batches):
             futures = []
             for batch in batches:
-                topic, partition = batch.partition
-                if partition not in self._producer.partitions_for(topic):
+                topic, number = batch.partition
+                if number not in self._producer.partitions_for(topic):
                     raise errors.UnknownTopicOrPartitionError(batch.partition)
                 # The client refuses a header of no value, which Kafka itself allows.
                 futures += [
@@ -47,7 +50,7 @@ class KafkaPythonProducer:
                         value,
                         key,
                         headers and [(name, text or b"") for name, text in headers],
-                        partition,
+                        number,
                     )
                     for key, value, headers in batch.rows()
                 ]
@@ -58,6 +61,9 @@ class KafkaPythonProducer:
                     future.get(DEADLINE)
         return futures
 
+    def write(self, batch: WriteBatch) -> int:
+        return self.deliver([batch])[0].value.offset
+
     def close(self) -> None:
         # The public `close` flushes first, and leaves its thread running if that fails.
         self._producer._closed = True
@@ -65,24 +71,12 @@ class KafkaPythonProducer:
         self._producer._sender.force_close()
 
 
-class KafkaPythonTransactor(KafkaPythonProducer):
+class KafkaPythonTransactor(KafkaPythonProducer, ClientTransactor):
     def __init__(self, config: Mapping[str, Any], identity: str) -> None:
         timeout_ms = int(TRANSACTION_TIMEOUT * 1000)
         super().__init__(config, transactional_id=identity, transaction_timeout_ms=timeout_ms)
         self._manager = self._producer._transaction_manager
-        try:
-            with translated(f"start transactions as {identity}"):
-                self._producer.init_transactions()
-        except BaseException:
-            self.close()
-            raise
-
-    def begin(self) -> None:
-        with translated("begin a transaction"):
-            self._producer.begin_transaction()
-
-    def send(self, batches: Sequence[WriteBatch]) -> None:
-        self.deliver(batches)
+        self._init_transactions(identity)
 
     def send_offsets(self, offsets: Mapping[Partition, int], generation: Generation) -> None:
         entries = {
