@@ -1,10 +1,10 @@
 """The learner: raw rows in, labels out, and a knowledge base that learns from them."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from msgspec import convert
@@ -16,7 +16,7 @@ from cercano.base.prototypes import Samples, as_ids, one_hot
 from cercano.base.true_labels import fresh_labels, read_ages, read_ids, require_one_id_a_row
 from cercano.columns import Columns
 from cercano.fitting import fit_space
-from cercano.options import Options
+from cercano.options import Options, document_options
 from cercano.result import Lesson, Neighbours, PrototypeTable, Result, Stats
 from cercano.scheme.capacity import ANCHOR_SHARE, default_capacity
 from cercano.scheme.context import Context, Tally
@@ -59,13 +59,48 @@ class Learner:
         ids: GivenIds = None,
         columns: Columns | None = None,
         unlabelled: Any = None,
-        **options: Any,
+        metric: Literal["euclidean", "cosine"] = Options.metric,
+        capacity: int | None = Options.capacity,
+        random_state: int = Options.random_state,
+        k: int | None = Options.k,
+        threshold: float | None = Options.threshold,
+        class_thresholds: Mapping[str, float] | None = None,
+        learn: bool = Options.learn,
+        frozen_classes: tuple[str, ...] = Options.frozen_classes,
+        scheme: str = Options.scheme,
+        rule: str | None = Options.rule,
+        editor: str | None = Options.editor,
+        condenser: str | None = Options.condenser,
+        space: str = Options.space,
+        keep: int | None = Options.keep,
+        clusters: int | None = Options.clusters,
+        missing: Literal["invalid", "impute"] = Options.missing,
     ) -> Self:
-        """Start from rows with true labels. The other keywords are those of `Options`.
+        """Start from rows `X` with true labels `y`.
 
-        `unlabelled` is a sample of the stream, which helps to fit the feature space.
+        ids: A name for each row, by which `teach` and `forget` find it later.
+        columns: The columns to use. By default, they are inferred from `X`.
+        unlabelled: A sample of the stream, which helps to fit the feature space.
+        {options}
         """
-        chosen = Options(**options)
+        chosen = Options(
+            metric=metric,
+            capacity=capacity,
+            random_state=random_state,
+            k=k,
+            threshold=threshold,
+            class_thresholds=class_thresholds or {},
+            learn=learn,
+            frozen_classes=frozen_classes,
+            scheme=scheme,
+            rule=rule,
+            editor=editor,
+            condenser=condenser,
+            space=space,
+            keep=keep,
+            clusters=clusters,
+            missing=missing,
+        )
         columns = columns or Columns.infer(X)
         raw = _checked(X, columns, chosen)
         if not len(raw):
@@ -305,6 +340,9 @@ class Learner:
         if ids:
             self._pending = [part[~part.having(ids)] for part in self._pending]
             self._scheme.drop_samples(ids)
+
+
+document_options(Learner.from_seed)
 
 
 def _most_classes(capacity: int) -> int:

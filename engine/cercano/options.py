@@ -1,7 +1,7 @@
 """The learning settings: the one definition behind keywords, flags, files and stored models."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 MAX_CAPACITY = 10_000_000
@@ -78,6 +78,13 @@ class Options:
         if self.threshold is not None:
             return self.threshold
         return 0.9 if self.scheme.lower() == "anchored" else 0.6
+
+
+def document_options(method: Any) -> None:
+    """Spell out `{options}` in a class method's docstring, so each help text is written once."""
+    lines = "\n        ".join(f"{each.name}: {each.metadata['help']}" for each in fields(Options))
+    if method.__doc__:  # `python -OO` drops docstrings
+        method.__func__.__doc__ = method.__doc__.replace("{options}", lines)
 
 
 def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
