@@ -213,7 +213,7 @@ class Learner:
             raise ValueError("that would forget every true label")
         self._drop_pending(names)
         if erased.any() or label is not None:
-            self._knowledge.replace(held[~erased])  # under a new index, whose centres hold no trace
+            self._knowledge.replace(held[~erased])  # the old index's centres reflect erased rows
             self._context.recode(classes, codes)
             self._scheme.start_over()
         return int(erased.sum())

@@ -54,7 +54,7 @@ def _beside(
 
 
 def _heading(name: str, columns: Columns) -> str:
-    """Where a feature has the name of one of our columns, ours gives way."""
+    """Our column's heading, changed if a feature has the same name."""
     return f"cercano_{name}" if name in map(name_key, columns.names) else name
 
 

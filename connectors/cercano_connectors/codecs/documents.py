@@ -78,12 +78,12 @@ def _from_avro(content: Any) -> Document | list[Document]:
 
 
 def _from_avro_item(item: Any) -> Document:
-    """Bare bytes become a bytearray, lest they pass for checked JSON."""
+    """Wrap bare bytes in a bytearray, since `bytes` here means checked JSON."""
     return bytearray(item) if isinstance(item, bytes) else item
 
 
 def _with_a_sample(documents: list[Document]) -> list[Document]:
-    """A bare vector is one mistake, not as many bad samples as it has numbers."""
+    """Report a bare vector as one fault, and not as one bad sample for each number."""
     starts = (one[:1] == b"{" if isinstance(one, bytes) else type(one) is dict for one in documents)
     if documents and not any(starts):
         raise Unreadable("not_an_object", 'an array with no object; send {"features": [...]}')

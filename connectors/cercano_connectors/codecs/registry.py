@@ -30,7 +30,7 @@ AvroReader = Callable[[bytes], Any]
 
 
 class RegistryUnavailable(Exception):
-    """The registry gave no verdict. No record is to blame: wait, and decode the batch again."""
+    """The registry did not answer. The records may be good: wait, and decode them again."""
 
 
 class _Reference(msgspec.Struct, frozen=True):

@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def restore(term: Term, manifest: Manifest, spare: Model | None) -> Model:
-    """The newest version with the journal replayed, silently.
+    """The newest version with the journal replayed. The replay writes no answers.
 
     `spare` is the last term's model, if that ended with all committed. It saves the loading.
     """

@@ -1,4 +1,16 @@
-"""All that Cercano asks of Kafka. Every call has a deadline, and fails with a `LogError`."""
+"""All that Cercano asks of Kafka. The two clients and `memory` implement it.
+
+Blocking: any call may wait for the broker, but none for ever. Each request has `DEADLINE`
+seconds, and a call may make a few. `Reader.position` and `is_behind` answer from memory.
+
+Errors: a failure raises `LogError`, or its subclass `AccessError` if the broker refuses us. The
+call may still have taken effect. A `Log` stays usable; close a reader, a member or a transactor
+that has raised, and ask the log for a new one.
+
+Ownership: whoever connects closes the `Log`. Whoever asks it for a reader, a member or a
+transactor closes that, since closing the log does not. Use each from one thread at a time.
+Batches that `poll` returns belong to the caller, and those that are sent are not changed.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +27,7 @@ MAX_BATCH_BYTES = 1_000_000  # under every broker's default limit
 
 
 class LogError(ConnectionError):
-    """A call failed, or its outcome is unknown. The object that raised it is of no more use."""
+    """A call failed, or its outcome is unknown."""
 
 
 class AccessError(LogError):

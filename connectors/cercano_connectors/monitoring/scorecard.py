@@ -13,7 +13,7 @@ MAX_UNSCORED = 50_000
 
 
 class Scorecard:
-    """The loop only queues its labels. Whoever reads the scores pays for River, import included."""
+    """The loop only queues labels. The reader's thread imports River and computes the scores."""
 
     def __init__(self) -> None:
         self._unscored: deque[tuple[str, str, bool]] = deque(maxlen=MAX_UNSCORED)

@@ -109,7 +109,7 @@ class Classes:
         return Classes(self.labels, aliases.items()).without(code, heir=target)
 
     def without(self, code: int, heir: int | None = None) -> tuple["Classes", Indices]:
-        """Less one class; and each former code's new one, which is -1 where no heir takes it."""
+        """Drop a class, or merge it into `heir`. Also gives each old code's new one, or -1."""
         recoded = np.arange(len(self)) - (np.arange(len(self)) > code)
         recoded[code] = -1 if heir is None else recoded[heir]
         aliases = [

@@ -50,7 +50,7 @@ def _sweep(
 ) -> int:
     """Try to drop each row of `order` from `kept`, and return how many went.
 
-    `columns` and `members` hold the kept rows, and close ranks at each drop to keep scans short.
+    `columns` and `members` hold the kept rows, and are compacted at each drop to keep scans short.
     """
     count = len(members)
     squares = np.empty(count, np.float32)

@@ -6,7 +6,7 @@ from cercano.condensing.scan import closest, scan
 from cercano.support.arrays import Floats, Indices, Mask, Vectors
 from cercano.support.jit import kernel
 
-# Half-widths of the intervals, in standard deviations: it is harder to be accepted than to go.
+# Half-widths of the intervals, in standard deviations: accepting is stricter than dropping.
 ACCEPT = 0.9
 DISCARD = 0.7
 

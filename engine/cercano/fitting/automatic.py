@@ -13,13 +13,13 @@ from cercano.support.arrays import Floats
 
 Chain = tuple[str, ...]  # names of steps
 _PLAIN: Chain = ()
-_MILD: Chain = ("discriminant",)  # stretches too little to be a risk, and so need mend nothing
+_MILD: Chain = ("discriminant",)  # low in risk, so exempt from _LEAST_MENDED
 _COMPACT: Chain = ("compact",)
 
 _FOLDS = 10
 _MANY_CLASSES = 10
 _MOST_ROWS = 20_000
-_LEAST_MENDED = 0.02  # of all rows: a seed that is right already gives no reason to risk anything
+_LEAST_MENDED = 0.02  # the share of all rows that a chain must turn from wrong to right
 _STANDARD_ERRORS = 1.5
 _STEP_COST = 0.01
 _COMPACT_FROM_ROWS = 2000
@@ -39,7 +39,7 @@ def automatic(plain: Space, training: TrainingSet) -> Space:
 
 
 def _clearly_better(plain: Space, plain_margins: Floats, training: TrainingSet) -> Chain:
-    """Of the chains that mend enough errors, the one whose gain most surely pays for its steps."""
+    """Of the chains that fix enough errors, the best by its gain less its doubt and steps."""
     worth, errors = {_PLAIN: 0.0}, np.mean(plain_margins <= 0)
     if errors < _LEAST_MENDED:
         return _PLAIN

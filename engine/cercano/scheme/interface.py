@@ -23,7 +23,7 @@ class Votes(NamedTuple):
 
 
 class Span(NamedTuple):
-    """How far the base may go on answering as it is."""
+    """The coming rows that can be answered before the base changes."""
 
     rows: int
     wanted: Indices  # those of the rows that the next step learns from
@@ -31,9 +31,22 @@ class Span(NamedTuple):
 
 
 class Scheme(ABC):
-    """Steps fall where counts of rows put them, so it never matters how a stream is cut.
+    """A learning loop. The learner calls `watch`, `answer` and, when one is due, `step`.
 
-    A scheme keeps `len(knowledge)` within the capacity, and never drops the last prototype.
+    Counts of rows decide when a step is due, so results do not depend on how a stream is cut.
+
+    Blocking: a scheme only computes, on the caller's thread. It does no I/O and reads no clock.
+    Answers wait while `step` or `teach` runs, so their work must be bounded.
+
+    Errors: `__init__` and `start` raise ValueError for options or a seed that they cannot take.
+    `restore` may raise whatever `snapshot.opened` reports as damage. The learner has checked
+    all other input.
+
+    Ownership: the learner owns the `Context`, with its classes and options. The scheme changes
+    the prototypes in `context.knowledge` and the counts in `context.tally`, except `seen` and
+    `taught`. It keeps the base within the capacity, and never drops the last prototype. The
+    learner itself removes anchors that a new label supersedes, just before `teach`; after it
+    has erased prototypes or merged classes, it calls `start_over`.
     """
 
     def __init__(self, context: Context) -> None:
@@ -61,7 +74,7 @@ class Scheme(ABC):
         """Take in true labels. `expected` is the base's vote on them beforehand."""
 
     def brought_forward(self, samples: Samples, codes: Indices | None = None) -> Vectors:
-        """Where earlier samples would lie today; more surely so, given their classes."""
+        """Earlier samples, moved by the drift since. Known classes make that more accurate."""
         return samples.vectors
 
     def drop_samples(self, ids: set[str]) -> None:  # noqa: B027
@@ -71,7 +84,7 @@ class Scheme(ABC):
         """Prototypes were erased or the classes changed: drop whatever was derived from them."""
 
     def awaits_true_labels(self) -> bool:
-        """Whether it holds back from labelling itself, since its true labels say too little."""
+        """Whether self-labelling is off, because the true labels predict each other poorly."""
         return False
 
     def displacement(self) -> Floats:

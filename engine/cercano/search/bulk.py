@@ -73,7 +73,7 @@ def _first_copies(vectors: Vectors, k: int) -> Indices:
 
 
 class _Cells:
-    """Rows in runs, every one of which each query meets."""
+    """Rows in runs. Each query is compared with every run."""
 
     def __init__(self, vectors: Vectors, rows: Indices, edges: Iterable[int] | None = None) -> None:
         self._vectors, self._rows = vectors, rows
@@ -95,12 +95,12 @@ class _Cells:
         return extended
 
     def _meet(
-        self, queries: Vectors, guests: Iterable[Indices], squares: Floats, found: Indices
+        self, queries: Vectors, query_rows: Iterable[Indices], squares: Floats, found: Indices
     ) -> None:
-        """Improve the neighbours found so far, for the queries that `guests` lists for each run."""
+        """Compare each run with the queries that `query_rows` lists for it, and keep the nearest."""
         left = self._extended(queries)
         lengths, left[:, -1] = left[:, -1].copy(), 1
-        for (start, end), asked in zip(self._runs, guests, strict=True):
+        for (start, end), asked in zip(self._runs, query_rows, strict=True):
             rows, right = self._rows[start:end], self._right[start:end].T
             step = max(16, _PRODUCT_SIZE // max(1, len(rows)))
             for first in range(0, len(asked), step):
@@ -110,7 +110,7 @@ class _Cells:
 
 
 class _Clusters(_Cells):
-    """Rows in clusters. A query meets its own, then those whose border is near enough to matter."""
+    """Rows in clusters. A query searches its own, then those whose border is near enough."""
 
     def __init__(self, vectors: Vectors, rows: Indices, queries: Vectors, k: int) -> None:
         centres = train_centres(vectors[rows], round(np.sqrt(len(rows)) / 2)).T.astype(np.float64)
@@ -137,8 +137,8 @@ class _Clusters(_Cells):
         """Return the distance to each other cell's border, in units of the k-th distance so far."""
         borders = self._remoteness(queries)
         own = np.arange(len(queries)), borders.argmin(axis=1)
-        guests = (np.flatnonzero(own[1] == cell) for cell in range(len(self._runs)))
-        self._meet(queries, guests, squares, found)
+        query_rows = (np.flatnonzero(own[1] == cell) for cell in range(len(self._runs)))
+        self._meet(queries, query_rows, squares, found)
         borders -= borders[own][:, None]
         borders /= np.maximum(self._apart, _TINY)[own[1]]
         borders /= np.maximum(np.sqrt(squares[:, -1:]), _TINY)

@@ -50,7 +50,7 @@ class Index:
             return cls._over(vectors, np.zeros((vectors.shape[1], 1), np.float32))
         cells = _SIMD_LANES * int(_CELLS_PER_ROOT * math.sqrt(len(vectors)) / _SIMD_LANES)
         index = cls._over(vectors, train_centres(vectors, cells))
-        index.tune(index._strangers(vectors))
+        index.tune(index._synthetic_queries(vectors))
         return index
 
     @classmethod
@@ -176,10 +176,10 @@ class Index:
             cells = cells_within(queries, self._centres, reach, most)
         return self._lists.scan(queries, cells, k)
 
-    def _strangers(self, vectors: Vectors) -> Vectors:
+    def _synthetic_queries(self, vectors: Vectors) -> Vectors:
         """Stand-ins for queries not seen yet: points halfway between nearby vectors.
 
-        The vectors themselves would flatter the index wherever they have near copies.
+        The vectors themselves would overstate the recall wherever they have near copies.
         """
         starts = vectors[spread_rows(len(vectors), _TUNING_QUERIES)]
         cell_size = len(vectors) // self._centres.shape[1]

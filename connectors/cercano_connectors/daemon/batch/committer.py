@@ -96,7 +96,7 @@ class Committer:
             outcomes=outcomes[-_OUTCOMES_KEPT:],
         )
         encoded = msgspec.json.encode(manifest)
-        # One that could not be read would stop every instance for good; this stops only us.
+        # Read it back first: an unreadable manifest, once committed, would stop every instance.
         useless = term.store.replace(read_stored(Manifest, encoded, "the new manifest"))
         # The manifest goes last, where a search from the end finds it first.
         values = [*[None] * len(useless), encoded]

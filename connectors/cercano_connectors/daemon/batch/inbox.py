@@ -20,7 +20,7 @@ _SAMPLE_OVERHEAD = 200  # bytes of Python objects around a sample
 
 
 def _weights(batch: ReadBatch) -> Indices:
-    """What each record costs, in bytes. Its braces bound the samples in a JSON array."""
+    """Each record's memory once decoded. Counting braces bounds the samples in a JSON array."""
     values = [value or b"" for value in batch.values]
     samples = np.fromiter(map(bytes.count, values, repeat(b"{")), np.int64)
     sizes = np.fromiter(map(len, values), np.int64) + [len(key or b"") for key in batch.keys]
@@ -57,7 +57,7 @@ class Inbox:
 
     def fill(self, timeout: float, needed: Partition | None = None) -> None:
         """Poll once, with the partitions paused whose queues are full, except `needed`."""
-        busy = self._clock.now() - self._polled  # not polling is no sign of a silent partition
+        busy = self._clock.now() - self._polled  # our own delay, which is not silence
         full = [
             at
             for at, held in self._queues.items()

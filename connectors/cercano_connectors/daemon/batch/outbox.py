@@ -15,7 +15,7 @@ from cercano_connectors.daemon.topics import Topics
 from cercano_connectors.kafka import Headers, WriteBatch
 from cercano_connectors.monitoring import Monitor
 
-# An answer that kept an old backlog's timestamp would fall to retention on arrival.
+# The input's time goes in a header: as the record's own, an old one would expire the answer at once.
 TIME_HEADER = "cercano.timestamp"
 _NOT_COPIED = (ID_HEADER, TIME_HEADER)
 

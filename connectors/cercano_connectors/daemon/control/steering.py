@@ -58,8 +58,8 @@ def _forget(term: Term, manifest: Manifest, model: Model, command: commands.Forg
     term.store.survey()
     earlier = []
     for version in manifest.versions:
-        # Before a rename, the class may hide under another name. A version that cannot be
-        # cleaned, for that reason or any other, is not kept.
+        # A version from before a rename may hold the class under another name. Drop it,
+        # like any other version that cannot be cleaned.
         if command.label is None or version.lineage.renames == model.lineage.renames:
             with suppress(ValueError):
                 learner = term.store.load(version.blob)
@@ -91,7 +91,7 @@ def _roll_back(
             with suppress(ValueError):
                 _erase(older.learner, forget)
         teach_again(term, older, model.feedback)
-    # Whoever freezes and then rolls back does not mean to resume.
+    # Keep a freeze: a rollback must not turn learning back on.
     older.learner.resume()
     for label in model.learner.options.frozen_classes:
         if _knows(older.learner, label):

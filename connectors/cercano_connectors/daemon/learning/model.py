@@ -145,7 +145,7 @@ class Model:
         """Learn all the labels at once or, if the learner refuses, find the records to blame."""
         if not labels:
             return
-        # With no id, its source tells a repeated label from a new one.
+        # A label with no id uses its source as one, so that a repeat is recognised.
         ids = [str(each.source) if each.id is None and each.source else each.id for each in labels]
         since = [ages.age(self.progress.marks, each.source, self.learner.seen) for each in labels]
         raw = np.array([each.raw for each in labels])

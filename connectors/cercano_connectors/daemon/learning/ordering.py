@@ -40,7 +40,7 @@ def moment(key: bytes | None) -> int:
 def moments(batch: ReadBatch, topics: Topics) -> Indices:
     """For each record, a number that never falls and by which it is sorted."""
     times = batch.timestamps
-    if batch.partition == topics.sampled:  # these stand where their samples stood in the input
+    if batch.partition == topics.sampled:  # sort these by their samples' time in the input
         times = list(map(moment, batch.keys))
     kind = {topics.sampled: 1, topics.feedback: 2}.get(batch.partition, 0)
     return np.maximum.accumulate(np.clip(np.array(times, np.int64), 0, _LATEST)) * _KINDS + kind

@@ -21,13 +21,13 @@ ROWS = 2000
 BYTES = 2 << 20
 _ROWS_A_RECORD = 128  # a record has one time, by which the leader orders it or drops it
 
-STALE = 0.4  # of movement
+STALE = 0.4  # a sample is stale once `Learner.movement` has grown by this much
 _TRAIL_STEP = 0.1
 
 
 class Sampled(Stored):
     origin: str  # of the model whose columns the rows have
-    raw: bytearray  # little-endian float64; read-only rows would need loops of their own
+    raw: bytearray  # little-endian float64; Numba would compile anew for read-only bytes
     ids: list[SampleId | None]
     partitions: list[int]
     offsets: list[int]
@@ -84,7 +84,7 @@ def freshness_limit(trail: MovementLog) -> float:
 def decode_sampled(
     event: Event, origin: str, width: int, trail: MovementLog
 ) -> Iterator[tuple[int, Sampled]]:
-    """The records that are worth learning from, with their times. Nothing is owed to the rest.
+    """The records that are worth learning from, with their times. The rest are skipped.
 
     They come oldest first and without the stale ones, or they would pull a drifting class back.
     """

@@ -8,7 +8,7 @@ REPLAY_SECONDS = 1.0  # of learning that a restore may have to do again
 
 
 class Schedule:
-    """Each pause grows with the time that storing takes, which so stays a bounded share."""
+    """Pauses grow with the time that storing takes, so storing takes a bounded share of it."""
 
     def __init__(self, learner: Learner, now: float, has_replicas: bool) -> None:
         self._prompt = 0.0 if has_replicas else ALONE_SECONDS

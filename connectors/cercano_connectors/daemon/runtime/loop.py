@@ -33,7 +33,7 @@ class Daemon:
         self._generation: Generation | None = None
         self._clients = ExitStack()
         self._spare = spare
-        self._seated = 0.0  # when the member last had a generation
+        self._last_assigned = 0.0  # when the member last had a generation
         self._failures = 0
         self._batch = MAX_BATCH
 
@@ -44,7 +44,7 @@ class Daemon:
             while not stopping.is_set():
                 self.step()
             if self.role:
-                with suppress(LogError):  # the journal has it all anyway
+                with suppress(LogError):  # the next leader can replay the journal
                     self.role.finish()
         finally:
             self.close()
@@ -62,7 +62,7 @@ class Daemon:
         except _TermOver:
             self._end_term()
         except (LogError, RegistryUnavailable) as error:
-            # Later, a refusal may be a certificate or password in the midst of its rotation.
+            # A refusal is fatal only at the start. Later, credentials may be in rotation.
             if isinstance(error, AccessError) and not self.instance.monitor.ready:
                 raise
             self._recover(error)
@@ -77,11 +77,11 @@ class Daemon:
             self._member = self.instance.log.join(
                 topics.name, [topics.input, topics.feedback.topic]
             )
-            self._seated = now()
+            self._last_assigned = now()
         try:
             if generation := self._member.poll():
-                self._seated = now()
-            elif now() - self._seated > _REBALANCE_PATIENCE:
+                self._last_assigned = now()
+            elif now() - self._last_assigned > _REBALANCE_PATIENCE:
                 raise LogError(f"the group {topics.name} has given us no place for some time")
         except LogError:
             self._leave()
@@ -124,7 +124,7 @@ class Daemon:
             self._failures, self._batch = 0, min(MAX_BATCH, self._batch + self._batch // 4 + 1)
 
     def _recover(self, error: Exception) -> None:
-        """An abort does not undo memory, so nothing of the term is kept."""
+        """Drop the whole term: an aborted transaction does not undo what the model learned."""
         logger.warning("%s; starting again from the last commit", error)
         if self.role:  # a slow broker may need smaller transactions to finish them in time
             self._batch = max(1, self._batch // 2)

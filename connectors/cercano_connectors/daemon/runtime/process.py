@@ -39,9 +39,9 @@ def run_daemon(configuration: Configuration) -> None:
 
 
 def _collect_by_the_clock(stopping: threading.Event) -> None:
-    """A batch makes many objects and few cycles; by default each would set off collections.
+    """Collect garbage on a timer: by default, the objects of each batch set off collections.
 
-    Left to pile up, the cycles would pin the memory around them.
+    It cannot be turned off, since the few cycles would keep the memory around them in use.
     """
 
     def collect() -> None:

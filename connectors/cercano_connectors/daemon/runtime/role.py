@@ -57,7 +57,7 @@ class Role(ABC):
         return batches
 
     def offsets(self) -> dict[Partition, int]:
-        """The offsets processed, which are not those fetched."""
+        """The offsets to commit: after what was processed, not after what was fetched."""
         return {partition: self.inbox.position(partition) for partition in self.term.own}
 
     def has_moved(self) -> bool:

@@ -17,7 +17,7 @@ def read_seed(configuration: Configuration) -> Learner:
 
 
 def read_seed_apart(configuration: Configuration) -> Learner:
-    """In a passing process: the libraries that read tables would hold 100 MB for months."""
+    """Read it in a child process, or the table libraries would hold 100 MB for good."""
     paths = configuration.settings.seed, configuration.settings.sample
     if not all(path.is_file() for path in paths if path):  # another process cannot open our pipes
         return read_seed(configuration)
@@ -29,4 +29,4 @@ def _seed_bytes(configuration: Configuration) -> bytes:
     try:
         return read_seed(configuration).to_bytes()
     except ValueError as error:
-        raise ValueError(str(error)) from None  # a subclass may not survive the way back
+        raise ValueError(str(error)) from None  # a subclass may fail to unpickle

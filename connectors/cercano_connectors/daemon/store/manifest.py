@@ -61,7 +61,7 @@ class Outcome(Struct, frozen=True):
 
 
 class Intake(Struct, frozen=True):
-    """What an instance would otherwise have to be told."""
+    """Settings kept with the model, so that a restart needs only the name."""
 
     input: str
     id_field: str

@@ -18,6 +18,19 @@ _CHUNKS_A_WRITE = 16
 
 
 class Store:
+    """Reads the model topic, and writes chunks to it. The `Committer` writes the manifest.
+
+    Blocking: `refresh`, `read`, `load`, `write` and `survey` wait for the broker. Reads call the
+    scanner's `tick` between polls, which may raise to end them. All else works in memory.
+
+    Errors: `LogError` if the broker fails or a model is replaced while it is read; try again with
+    a new store. `ModelFormatError` if the topic is damaged, foreign or of a newer format; only
+    the user can mend that. `require` raises ValueError if there is no model.
+
+    Ownership: the caller closes the scanner, and must not use it during a call. `replace` changes
+    `manifest` before the commit, so drop the store if that commit fails.
+    """
+
     def __init__(self, scanner: Scanner, partition: Partition) -> None:
         self.partition = partition
         self.manifest: Manifest | None = None
@@ -53,7 +66,7 @@ class Store:
             self.manifest = read_stored(Manifest, value, f"the model in {self.partition.topic}")
 
     def note_chunks(self, batch: ReadBatch, kinds: tuple[str, ...] = (VERSION,)) -> None:
-        """A failed leader leaves chunks that no manifest lists. The next manifest buries them."""
+        """Track chunks, so that the next manifest deletes any that a failed leader left."""
         for key, value in zip(batch.keys, batch.values, strict=True):
             if key and key.startswith(tuple(map(str.encode, kinds))):
                 (self._seen.discard if value is None else self._seen.add)(key)
@@ -93,11 +106,12 @@ class Store:
             raise ModelFormatError(f"{self.partition.topic}: {error}") from None
 
     def survey(self) -> None:
-        """Look through the whole topic, so that no chunk at all can outlive the next manifest."""
+        """Track every chunk in the topic, so that the next manifest deletes all unlisted ones."""
         for batch in self._scanner.scan_from(self.partition):
             self.note_chunks(batch, (VERSION, IMPORT))
 
     def discard(self, blob: Blob) -> None:
+        """Have the next manifest delete these chunks, unless it lists them."""
         self._seen.update(blob.keys)
 
     def replace(self, manifest: Manifest) -> list[bytes]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 CHUNK_BYTES = 2 * 2**20
 MAX_ROW_LENGTH = 4 * 2**20
-GATHER_SECONDS = 0.05  # rows of a pipe wait this long for company
+GATHER_SECONDS = 0.05  # how long to wait for more rows of a pipe
 
 NOT_TEXT = "is not {} text; save the file as UTF-8, or name its encoding with --encoding"
 

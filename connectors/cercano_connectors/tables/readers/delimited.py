@@ -60,7 +60,7 @@ def read_delimited(
 
 
 def _read_header(texts: Iterator[str], expected: Collection[str]) -> tuple[_Dialect, str]:
-    """Read no further than the header, if its names give it away: a pipe may be slow."""
+    """Stop reading once expected names show the header, since a pipe may be slow."""
     text = ""
     for chunk in texts:
         text += chunk
@@ -97,7 +97,7 @@ def _try(separator: str, lines: list[str], expected: Collection[str]) -> _Trial:
 
 
 def _whole_rows(texts: Iterator[str], separator: str) -> Iterator[tuple[str, bool]]:
-    """Cut the text between rows. A line that opens a quote for good comes alone, with False."""
+    """Cut the text between rows. A line whose quote never closes comes alone, with False."""
     mark = re.escape(separator)
     starts_cell = rf"(?:(?<![^{mark}\n])|(?<={mark} ))"
     rows = re.compile(rf'(?:(?:[^"\n]++|{starts_cell}"(?:[^"]++|"")*+"|(?!{starts_cell})")*+\n)*+')

@@ -24,7 +24,7 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> int
     rows = rows[:MAX_ROWS_ABOVE]
     hits = [count_expected(row, expected) for row in rows]
     widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    # A title may be an expected word too, but it stands alone.
+    # A title may hold an expected name too, but it has only one cell.
     hits = [hit * (width > 1) for hit, width in zip(hits, widths, strict=True)]
     if any(hits):
         return hits.index(max(hits))
