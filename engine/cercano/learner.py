@@ -89,7 +89,7 @@ class Learner:
             random_state=random_state,
             k=k,
             threshold=threshold,
-            class_thresholds=class_thresholds or {},
+            class_thresholds={} if class_thresholds is None else class_thresholds,
             learn=learn,
             frozen_classes=frozen_classes,
             scheme=scheme,
@@ -112,10 +112,11 @@ class Learner:
         for label in (*chosen.class_thresholds, *chosen.frozen_classes):
             classes.code(label)
         sample = None if unlabelled is None else _checked(unlabelled, columns, chosen)
-        space = fit_space(raw, codes, columns, chosen, sample)
-        seed = Samples(space.transform(raw), np.zeros(len(raw), np.int64), read_ids(ids, len(raw)))
+        fitted = fit_space(raw, codes, columns, chosen, sample)
+        born = np.zeros(len(raw), np.int64)
+        seed = Samples(fitted.transform(raw), born, read_ids(ids, len(raw)))
         knowledge = Knowledge(seed.labelled(one_hot(codes, len(classes)), anchor=True))
-        learner = cls(columns, space, Context(knowledge, classes, chosen, capacity))
+        learner = cls(columns, fitted, Context(knowledge, classes, chosen, capacity))
         learner._scheme.start()
         return learner
 

@@ -9,7 +9,7 @@ from cercano.support.arrays import Floats, Indices, Mask
 from cercano.support.jit import kernel
 
 _BLIND, _CHOSEN = 1, 2
-_SAVED_PICKS = 10.0  # unused, that may be saved for later
+_SAVED_PICKS = 10.0  # the most unused picks that are saved for later
 _NOVEL_SHARE = 0.15  # of the budget, at most: a novel sample may be a new class, or a mere glitch
 _BAR_RATE = 0.03
 

@@ -40,7 +40,7 @@ class Scheme(ABC):
 
     Errors: `__init__` and `start` raise ValueError for options or a seed that they cannot take.
     `restore` may raise whatever `snapshot.opened` reports as damage. The learner has checked
-    all other input.
+    all other input. A graph or a bulk search that would take too long raises ValueError too.
 
     Ownership: the learner owns the `Context`, with its classes and options. The scheme changes
     the prototypes in `context.knowledge` and the counts in `context.tally`, except `seen` and

@@ -97,7 +97,7 @@ class _Cells:
     def _meet(
         self, queries: Vectors, query_rows: Iterable[Indices], squares: Floats, found: Indices
     ) -> None:
-        """Compare each run with the queries that `query_rows` lists for it, and keep the nearest."""
+        """Compare each run with its queries in `query_rows`, and keep the nearest rows."""
         left = self._extended(queries)
         lengths, left[:, -1] = left[:, -1].copy(), 1
         for (start, end), asked in zip(self._runs, query_rows, strict=True):

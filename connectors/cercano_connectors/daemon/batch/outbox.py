@@ -15,7 +15,7 @@ from cercano_connectors.daemon.topics import Topics
 from cercano_connectors.kafka import Headers, WriteBatch
 from cercano_connectors.monitoring import Monitor
 
-# The input's time goes in a header: as the record's own, an old one would expire the answer at once.
+# The input's time goes in a header: an answer with an old timestamp would expire on arrival.
 TIME_HEADER = "cercano.timestamp"
 _NOT_COPIED = (ID_HEADER, TIME_HEADER)
 

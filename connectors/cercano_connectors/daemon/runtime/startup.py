@@ -104,7 +104,7 @@ def _first_model(
         logger.info("the column %r is left out: %s", column, reason)
     if learner.awaits_true_labels():
         logger.info("the seed barely tells the classes apart: self-labelling awaits true labels")
-    data = learner.to_bytes()  # a fresh copy, since a failed first transaction changes it
+    data = learner.to_bytes()  # each attempt gets a copy, since a failed one may have changed it
     lineage = Lineage(hashlib.sha256(data).hexdigest(), settings.embedding_version)
     return lambda: Model(Learner.from_bytes(data), lineage, intake, registry)
 
