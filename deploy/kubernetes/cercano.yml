@@ -40,7 +40,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: cercano
-          image: cercano:0.1.0
+          image: cercano:0.2.0
           envFrom:
             - configMapRef: {name: cercano-settings}
           env:

@@ -1,7 +1,7 @@
-"""What release 0.1.0 stored must keep opening. The files here are never written again.
+"""What format 1 stored must keep opening. The files here are never written again.
 
 Beside most lies a JSON file with later `rows` of its stream, their `truth`, and the labels that
-the release gave them: `classified` without learning, and `processed` with it.
+their writer gave them: `classified` without learning, and `processed` with it.
 """
 
 import gzip
