@@ -1,21 +1,21 @@
 """The Schema Registry's framing, and the two look-ups of its REST API that a reader needs."""
 
-import base64
-import http.client
 import ssl
-import urllib.error
-import urllib.request
 import uuid
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote, urlsplit
 
 import msgspec
 
 from cercano_connectors.codecs.faults import Fault, Unreadable
 from cercano_connectors.codecs.limits import MAX_INPUT_BYTES, GivenHeaders
+from cercano_connectors.credentials import reveal
+
+if TYPE_CHECKING:
+    import httpx2
 
 ID_HEADER = "__value_schema_id"
 CACHED_SCHEMAS = 1000
@@ -24,6 +24,8 @@ TIMEOUT_SECONDS = 3  # well within the consumer group's timeout, and the time al
 
 _FRAME_SIZES = {b"\x00": 5, b"\x01": 17}  # a magic byte, then an id or a GUID
 _NOT_FOUND = {40401, 40402, 40403}  # subject, version, schema
+_NO_SUCH_ROUTE = {400, 404, 405, 422, 501}
+_PROBE = f"schemas/ids/{2**31 - 1}"  # every registry has the route, and none has the schema
 
 SchemaId = int | uuid.UUID
 AvroReader = Callable[[bytes], Any]
@@ -64,7 +66,11 @@ def split_frame(value: bytes, headers: GivenHeaders | None) -> tuple[SchemaId | 
 
 
 class SchemaRegistry:
-    """A client that remembers the schemas it has fetched, which never change."""
+    """A client that remembers the schemas it has fetched, which never change.
+
+    `secret_file` holds the user's password or, with no user, a token. It is read for each request,
+    and the certificates after each failure, so that all can be rotated.
+    """
 
     def __init__(
         self,
@@ -73,6 +79,7 @@ class SchemaRegistry:
         user: str | None = None,
         password: str | None = None,
         token: str | None = None,
+        secret_file: Path | None = None,
         ca_file: str | Path | None = None,
         cert_file: str | Path | None = None,
         key_file: str | Path | None = None,
@@ -83,10 +90,10 @@ class SchemaRegistry:
         self.url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl().rstrip("/")
         if user is None and parts.username:
             user, password = unquote(parts.username), unquote(parts.password or "")
-        self._authorization = _authorization(user, password, token)
-        self._tls = ssl.create_default_context(cafile=ca_file)
-        if cert_file:
-            self._tls.load_cert_chain(cert_file, key_file)
+        self._user, self._secret = (None, token) if token else (user, password)
+        self._secret_file = secret_file
+        self._tls_files = ca_file, cert_file, key_file
+        self._client: httpx2.Client | None = self._open_client()
         self._reader = lru_cache(CACHED_SCHEMAS)(self._fetch_reader)
         self._misses: dict[SchemaId, Fault] = {}
 
@@ -134,33 +141,62 @@ class SchemaRegistry:
     def _get(self, path: str) -> _Schema:
         try:
             status, body = self._request(path)
+            if len(body) > MAX_INPUT_BYTES:
+                raise Unreadable("unsupported_schema", f"{path} is over {MAX_INPUT_BYTES:,} bytes")
             if status == 200:
                 return msgspec.json.decode(body, type=_Schema)
-            # A 404 with no such code comes from a wrong address, not from a missing schema.
-            if status == 404 and msgspec.json.decode(body, type=_Refusal).error_code in _NOT_FOUND:
+            # A refusal with no code comes from a wrong address, or from a registry that lacks the
+            # route, as older ones do for GUIDs. Only the first is worth waiting out.
+            if _is_missing(status, body) or (
+                status in _NO_SUCH_ROUTE and _is_missing(*self._request(_PROBE))
+            ):
                 raise Unreadable("unknown_schema", f"the registry has no {path}")
             problem = f"answered with HTTP status {status}"
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, RecursionError):
             problem = "does not answer as a Schema Registry does"
-        except (OSError, http.client.HTTPException) as error:
-            problem = f"cannot be reached: {getattr(error, 'reason', error)}"
+        except OSError as error:
+            problem = f"cannot be reached: {error}"
+        if self._client:
+            self._client.close()
+        self._client = None
         raise RegistryUnavailable(f"the schema registry at {self.url} {problem}")
 
     def _request(self, path: str) -> tuple[int, bytes]:
-        request = urllib.request.Request(f"{self.url}/{path}")
-        if self._authorization:
-            request.add_unredirected_header("Authorization", self._authorization)
+        """The status, and the body up to just past the limit. Raises OSError."""
+        import httpx2
+
+        self._client = self._client or self._open_client()
+        secret = reveal(self._secret, self._secret_file) or ""
+        login = (self._user, secret) if self._user else None
+        bearer = {"Authorization": f"Bearer {secret.strip()}"} if secret and not login else None
+        body = bytearray()
         try:
-            response = urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS, context=self._tls)
-        except urllib.error.HTTPError as refusal:
-            response = refusal
-        with response:
-            return response.status, response.read(MAX_INPUT_BYTES)
+            with self._client.stream("GET", path, auth=login, headers=bearer) as response:
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    if len(body) > MAX_INPUT_BYTES:
+                        break
+        except (httpx2.LocalProtocolError, UnicodeError):  # their texts would quote the header
+            raise OSError("the token holds characters that a header cannot") from None
+        except httpx2.HTTPError as error:
+            raise OSError(str(error) or type(error).__name__) from error
+        return response.status_code, bytes(body)
+
+    def _open_client(self) -> "httpx2.Client":
+        import httpx2
+
+        ca_file, cert_file, key_file = self._tls_files
+        tls = ssl.create_default_context(cafile=ca_file)
+        if cert_file:
+            tls.load_cert_chain(cert_file, key_file)
+        return httpx2.Client(
+            base_url=self.url, verify=tls, timeout=TIMEOUT_SECONDS, follow_redirects=True
+        )
 
 
-def _authorization(user: str | None, password: str | None, token: str | None) -> str | None:
-    if token:
-        return f"Bearer {token.strip()}"
-    if user:
-        return "Basic " + base64.b64encode(f"{user}:{password or ''}".encode()).decode()
-    return None
+def _is_missing(status: int, body: bytes) -> bool:
+    """Whether a registry says, in its own terms, that it has no such schema."""
+    try:
+        return status == 404 and msgspec.json.decode(body, type=_Refusal).error_code in _NOT_FOUND
+    except msgspec.DecodeError:
+        return False

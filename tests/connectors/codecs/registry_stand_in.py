@@ -14,6 +14,7 @@ class RegistryStandIn(HTTPServer):
         self.schemas = {}  # by the path that gets each
         self.look_ups = 0
         self.failure = None  # a status and a body, given to every request
+        self.without_guids = None  # a status and a body, given by a registry that lacks the route
         self.authorization = None  # the header to insist on
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
@@ -39,6 +40,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.reply(*registry.failure)
         elif self.headers["Authorization"] != registry.authorization:
             self.reply(401, {"error_code": 401, "message": "Unauthorized"})
+        elif registry.without_guids and self.path.startswith("/schemas/guids/"):
+            self.reply(*registry.without_guids)
         elif schema := registry.schemas.get(unquote(urlsplit(self.path).path)):
             self.reply(200, schema)
         else:

@@ -193,3 +193,25 @@ def test_credentials_are_sent_and_never_shown(registry):
     with pytest.raises(RegistryUnavailable, match="401") as refusal:
         Decoder(COLUMNS, registry=SchemaRegistry(with_password)).samples([value])
     assert "s3cret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("answer", [(404, {"error_code": 404}), (404, "Not Found"), (405, "")])
+def test_a_guid_is_unknown_to_a_registry_that_lacks_the_route(registry, decoder, answer):
+    registry.without_guids = answer
+    samples = decoder.samples([b"\x01" + bytes(range(16)), json.dumps(SAMPLE).encode()])
+    assert (samples.dead[0].cause, samples.ids) == ("unknown_schema", ["a1"])
+
+
+@pytest.mark.parametrize(
+    ("user", "header"), [("ana", "Basic YW5hOnMzY3JldA=="), (None, "Bearer s3cret")]
+)
+def test_a_rotated_secret_is_read_again(registry, tmp_path, user, header):
+    value, _ = serialize(registry, READING, SAMPLE)
+    (file := tmp_path / "secret").write_text("old\nlines\n")
+    decoder = Decoder(COLUMNS, registry=SchemaRegistry(registry.url, user=user, secret_file=file))
+    registry.authorization = header
+    with pytest.raises(RegistryUnavailable) as refusal:
+        decoder.samples([value])
+    assert "lines" not in str(refusal.value)
+    file.write_text("s3cret\n")
+    assert decoder.samples([value]).ids == ["a1"]

@@ -13,7 +13,6 @@ from cercano.review import ReviewPicker
 from cercano_connectors.codecs import SchemaRegistry, check_label
 from cercano_connectors.config.configuration import Configuration
 from cercano_connectors.config.settings import Settings
-from cercano_connectors.credentials import reveal
 from cercano_connectors.daemon.learning.model import Model
 from cercano_connectors.daemon.runtime.loop import Daemon
 from cercano_connectors.daemon.runtime.seed import read_seed
@@ -76,13 +75,11 @@ def prepare(
 def _registry(settings: Settings) -> SchemaRegistry | None:
     if not settings.registry_url:
         return None
-    user = settings.registry_username
-    password = reveal(settings.registry_password, settings.registry_password_file)
     return SchemaRegistry(
         settings.registry_url,
-        user=user,
-        password=password if user else None,
-        token=None if user else password,
+        user=settings.registry_username,
+        password=settings.registry_password,
+        secret_file=settings.registry_password_file,
         ca_file=settings.registry_ca,
         cert_file=settings.registry_cert,
         key_file=settings.registry_key,
