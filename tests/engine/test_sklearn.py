@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from cercano import Learner
 from cercano.examples import Examples
 from cercano.reduction import Reducer
-from cercano.sklearn import CercanoClassifier, CondensingSampler, EditingSampler
+from cercano.sklearn import CercanoClassifier, CondensingSampler, EditingSampler, SubsetSelector
 from tests.engine.tables import blobs
 
 X, Y = blobs(600, apart=3)
@@ -109,3 +109,20 @@ def test_frames_stay_frames(library, method):
     np.testing.assert_allclose(kept.to_numpy(), plain)
     assert kept_labels.to_list() == plain_labels.tolist()
     assert library is pl or kept.index.equals(kept_labels.index)
+
+
+@pytest.mark.parametrize("method", ["wilson-prob", "hart", "chen"])
+def test_a_sampler_passes_unlabelled_rows_on_and_judges_without_them(method):
+    order = np.random.default_rng(0).permutation(600)
+    rows, labels = X[order], PARTLY[order]
+    known = labels != -1
+    alone, alone_labels = EditingSampler(method).fit_resample(rows[known], labels[known])
+    kept, kept_labels = EditingSampler(method).fit_resample(rows, labels)
+    assert kept.tolist() == [*alone.tolist(), *rows[~known].tolist()]
+    assert kept_labels.tolist() == [*alone_labels, *[-1] * 570]
+
+
+def test_a_selector_takes_minus_one_for_no_label():
+    # The first feature tells only which rows are labelled.
+    rows = np.column_stack([PARTLY == -1, Y + X[:, 0] / 100])
+    assert SubsetSelector(keep=1).fit(rows, PARTLY).get_support().tolist() == [False, True]

@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from cercano import mixed
 from cercano.options import Options
 from cercano.result import Result
-from cercano.support.arrays import Floats, Mask
+from cercano.sklearn.labels import labelled_rows
+from cercano.support.arrays import Floats
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -70,7 +71,7 @@ class CercanoClassifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, reset=afresh, **self._checks())
         named = [] if declared is None else [np.asarray(declared)]
         named += [] if afresh else [self.classes_]
-        known = _labelled_rows(y, named)
+        known = labelled_rows(y, named)
         if known.any():
             check_classification_targets(y[known])
             named.append(y[known])
@@ -94,17 +95,3 @@ class CercanoClassifier(ClassifierMixin, BaseEstimator):
     def _checks(self) -> dict[str, Any]:
         finite = "allow-nan" if self.missing == "impute" else True
         return {"dtype": [np.float64, np.float32], "ensure_all_finite": finite}
-
-
-def _labelled_rows(y: NDArray[Any], named: list[NDArray[Any]]) -> Mask:
-    known = ~_is_minus_one(y)
-    if named:
-        return known | any(_is_minus_one(classes).any() for classes in named)
-    if not known.any():
-        raise ValueError("y is -1 in every row: at least one class needs a labelled row")
-    # One class and unlabelled rows would be nothing to classify, whereas ±1 is a common coding.
-    return known | (y[known] == y[known][0]).all()
-
-
-def _is_minus_one(labels: NDArray[Any]) -> Mask:
-    return (labels == -1) | (labels == "-1")

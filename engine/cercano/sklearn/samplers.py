@@ -15,6 +15,7 @@ from cercano.columns import Columns
 from cercano.evaluation.reducers import fit_examples
 from cercano.examples import GENERATED
 from cercano.reduction import Reducer
+from cercano.sklearn.labels import labelled_rows
 
 
 @dataclass(eq=False, repr=False)
@@ -36,20 +37,26 @@ class _Sampler(BaseEstimator):
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
         """The prototypes and their labels; a data frame and a series stay what they are.
 
+        Rows with the label -1 take no part, and follow the prototypes unchanged.
         `sample_indices_` holds each one's row in X, or -1 for one that the method made up.
         """
         given = {name: value for name, value in self.get_params().items() if value is not None}
         reducer = Reducer.named(given.pop("method"), **given)
         raw, labels = validate_data(self, X, y, dtype=[np.float64, np.float32], order="C")
-        check_classification_targets(labels)
-        space, examples = fit_examples(raw, labels, Columns.numbered(raw.shape[1]), scale=False)
+        known = labelled_rows(labels)
+        check_classification_targets(labels[known])
+        columns = Columns.numbered(raw.shape[1])
+        space, examples = fit_examples(raw[known], labels[known], columns, scale=False)
         reduced = reducer(examples)
-        self.sample_indices_ = rows = reduced.rows
+        labelled, unlabelled = np.flatnonzero(known), np.flatnonzero(~known)
+        rows = np.where(reduced.rows == GENERATED, GENERATED, labelled[reduced.rows])
+        self.sample_indices_ = rows = np.concatenate([rows, unlabelled])
         if (rows == GENERATED).any():
-            kept = _like(X, space.restore(reduced.vectors).astype(raw.dtype))
+            made = space.restore(reduced.vectors).astype(raw.dtype)
+            kept = _like(X, np.concatenate([made, raw[unlabelled]]))
         else:
             kept = _safe_indexing(X if _is_frame(X) else raw, rows)
-        label_rows = reduced.label_rows(examples)
+        label_rows = np.concatenate([labelled[reduced.label_rows(examples)], unlabelled])
         kept_labels = _safe_indexing(y if _is_frame(y) else labels, label_rows)
         if (label_rows != rows).any():
             kept, kept_labels = _renumbered(kept), _renumbered(kept_labels)

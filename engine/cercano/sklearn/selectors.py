@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cercano.selection import laplacian, supervised
+from cercano.sklearn.labels import labelled_rows
 from cercano.support.arrays import Floats, Indices, Mask
 
 
@@ -56,7 +57,8 @@ class LaplacianSelector(_Selector):
 class SubsetSelector(_Selector):
     """Selection with labels, by any search with any criterion.
 
-    Without `keep`, leave-one-out accuracy decides how many features stay.
+    Without `keep`, leave-one-out accuracy decides how many features stay. Rows with the label -1
+    take no part.
 
     >>> from sklearn.datasets import load_iris
     >>> SubsetSelector("sffs", "anova", keep=1).fit(*load_iris(return_X_y=True)).get_support(True)
@@ -72,6 +74,8 @@ class SubsetSelector(_Selector):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=float)
+        known = labelled_rows(y)
+        X, y = X[known], y[known]
         check_classification_targets(y)
         values, codes = _standardised(X), np.unique(y, return_inverse=True)[1]
         return self._keep(supervised.select(values, codes, self.search, self.criterion, self.keep))
