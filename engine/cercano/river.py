@@ -154,8 +154,10 @@ class CercanoClassifier(base.Classifier):
         columns = Columns.infer(table)
         options = {"missing": "impute", **self.options}
         self._learner = mixed.start(columns.encode(table), labels, columns=columns, **options)
-        self._keys, self._waiting = [keys[name] for name in columns.names], []
-        self._all_numbers = all(column.kind != "category" for column in columns.used)
+        names = [name for name in (*columns.vectors, *columns.names) if name in keys]
+        self._keys, self._waiting = [keys[name] for name in names], []
+        has_levels = any(column.kind == "category" for column in columns.used)
+        self._all_numbers = not (has_levels or columns.vectors)
 
     def _encode(self, learner: Learner, x: Sample) -> Floats:
         if self._all_numbers:
@@ -164,8 +166,7 @@ class CercanoClassifier(base.Classifier):
         return self._encode_all(learner, [x])
 
     def _encode_all(self, learner: Learner, samples: Sequence[Sample]) -> Floats:
-        pairs = zip(learner.columns.names, self._keys, strict=True)
-        return learner.columns.encode({name: [x.get(key) for x in samples] for name, key in pairs})
+        return learner.columns.encode({str(k): [x.get(k) for x in samples] for k in self._keys})
 
 
 def _as_label(y: Any) -> Label | None:

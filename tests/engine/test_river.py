@@ -107,3 +107,10 @@ def test_a_bad_sample_is_refused_at_once_and_leaves_no_trace(earlier, change, la
         for each in (model, clean):
             each.learn_one(SAMPLES[row], Y[row] if row < 20 else None)
     assert model.learner.to_bytes() == clean.learner.to_bytes()
+
+
+def test_a_list_of_numbers_is_a_vector():
+    model = CercanoClassifier()
+    for step in range(8):
+        model.learn_one({"shake": [step % 2, 0.5], "rpm": 9}, step % 2)
+    assert [model.predict_one({"shake": [x, 0.5], "rpm": 9}) for x in (0.1, 0.9)] == [0, 1]

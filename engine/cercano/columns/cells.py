@@ -1,5 +1,6 @@
 """How the cells of one column read as numbers, booleans or categories."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ def as_text(cell: object) -> str | None:
         return str(cell).lower()
     if isinstance(cell, float | np.floating) and cell.is_integer():
         return str(int(cell))
+    if isinstance(cell, Decimal) and "." in (text := f"{cell:f}"):
+        return text.rstrip("0").rstrip(".")
     return str(cell).strip() or None
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from cercano.columns.cells import BOOLEAN_WORDS, as_number, as_text
 
 UNSEEN = -1.0
+NEITHER = 0.5  # a third answer in a boolean column: as far from true as from false
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,12 @@ class Column:
                 return None
             return self.code(level) if (level := as_text(cell)) else math.nan
         if self.kind == "boolean":
-            if isinstance(cell, str) and (word := cell.strip().lower()) in BOOLEAN_WORDS:
-                return BOOLEAN_WORDS[word]
+            if isinstance(cell, str) and as_number(word := cell.strip().lower()) is None:
+                return BOOLEAN_WORDS.get(word, NEITHER)
             if strict:
                 return float(cell) if cell in (0, 1) else None
         if type(cell) not in (float, int, Decimal):
-            return None if strict else as_number(as_text(cell))
+            return None if strict else _as_count(as_text(cell))
         try:
             return float(cell)
         except OverflowError:
@@ -58,6 +59,11 @@ class Column:
     def _codes(self) -> dict[str, float]:
         exact = {level: float(code) for code, level in enumerate(self.levels)}
         return {folded(level): code for level, code in exact.items()} | exact
+
+
+def _as_count(text: str | None) -> float | None:
+    """A seed of 0, 1 and 2 may lack the top of its scale, "3+"."""
+    return as_number(text[:-1] if text and text[-1] == "+" and text[:-1].isdecimal() else text)
 
 
 def folded(text: str) -> str:

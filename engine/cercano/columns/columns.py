@@ -1,10 +1,12 @@
 """The columns of the seed, and the raw matrix that holds any rows of them.
 
 The raw matrix has one column of floats for each used column: a number as it is, a boolean as
-0 or 1, a category as the index of its level or `UNSEEN`, and NaN for a missing value.
+0, 1 or `NEITHER`, a category as the index of its level or `UNSEEN`, and NaN for a missing value.
+A list of numbers is a column for each of its elements.
 """
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -20,6 +22,7 @@ from cercano.columns.cells import (
 from cercano.columns.column import Column
 from cercano.columns.frames import declared_categories, is_table, named_cells
 from cercano.columns.kinds import judge_column
+from cercano.columns.vectors import find_vectors, stack_vectors, vector_width
 from cercano.support.arrays import Floats
 from cercano.support.jit import kernel
 
@@ -40,21 +43,34 @@ class Columns:
     named: bool = True  # False for a plain array, whose columns are matched by position
 
     @classmethod
-    def infer(cls, table: Any) -> Self:
-        """Judge each column of a data frame, or of a mapping from names to values."""
+    def infer(
+        cls, table: Any, *, use: Collection[str] = (), categories: Collection[str] = ()
+    ) -> Self:
+        """Judge each column of a data frame, or of a mapping from names to values.
+
+        use: Columns to keep even if they look like counters, identifiers or times.
+        categories: Columns whose values are levels, even if they are numbers.
+        """
         if not is_table(table):
             return cls.numbered(_as_matrix(table).shape[1])
-        declared = declared_categories(table)
-        verdicts = {
-            name: judge_column(name, cells, name in declared)
-            for name, cells in named_cells(table).items()
-        }
-        used = tuple(verdict for verdict in verdicts.values() if isinstance(verdict, Column))
-        left_out = {name: why for name, why in verdicts.items() if isinstance(why, str)}
-        if not used:
-            reasons = "".join(f"; {name!r} is {why}" for name, why in left_out.items())
-            raise ValueError(f"no column can serve as a feature{reasons}")
-        return cls(used, left_out)
+        cells, declared = named_cells(table), {*declared_categories(table), *categories}
+        _require_columns([*use, *categories], cells)
+        # If nothing else is there, the column that looks like a counter is the measurement.
+        for alone in (False, True):
+            verdicts = {
+                name: judge_column(
+                    name, values, category=name in declared, wanted=name in use, alone=alone
+                )
+                for name, values in cells.items()
+            }
+            left_out = {name: why for name, why in verdicts.items() if isinstance(why, str)}
+            used = [one for some in verdicts.values() if isinstance(some, tuple) for one in some]
+            if twice := [name for name, n in Counter(c.name for c in used).items() if n > 1]:
+                raise ValueError(f"{twice[0]!r} is both a column and part of a list; rename one")
+            if used:
+                return cls(tuple(used), left_out)
+        reasons = "".join(f"; {name!r} is {why}" for name, why in left_out.items())
+        raise ValueError(f"no column can serve as a feature{reasons}")
 
     @classmethod
     def numbered(cls, width: int) -> Self:
@@ -67,14 +83,32 @@ class Columns:
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.used)
 
+    @cached_property
+    def vectors(self) -> Mapping[str, slice]:
+        """The columns that arrive together as one list, by the list's name."""
+        return find_vectors(self.names)
+
+    @cached_property
+    def fields(self) -> tuple[str, ...]:
+        """The names under which the values arrive, in order: a list counts once."""
+        names = list(self.names)
+        for name, places in reversed(list(self.vectors.items())):
+            names[places] = [name]
+        return tuple(names)
+
     def encode(self, data: Any) -> Floats:
         """The raw matrix of a table. A numeric array is one already, and float32 stays float32."""
         if type(data) is not np.ndarray and is_table(data):
             cells = named_cells(data)
             if not self.named and cells.keys().isdisjoint(self.names):
-                return self._encode_cells(list(cells.values()))
-            if absent := [name for name in self.names if name not in cells]:
-                raise ValueError(f"the table lacks the column {', '.join(map(repr, absent[:5]))}")
+                return self._encode_cells([one for name in cells for one in _spread(name, cells)])
+            for name, places in self.vectors.items():
+                if name in cells:
+                    elements = _elements(name, cells[name], places.stop - places.start)
+                    cells.update(zip(self.names[places], elements, strict=True))
+                elif self.names[places.start] not in cells:
+                    _require_columns([name], cells)
+            _require_columns(self.names, cells)
             return self._encode_cells([cells[name] for name in self.names])
         matrix = _as_matrix(data, len(self.used))
         if not is_numeric(matrix):
@@ -120,6 +154,24 @@ class Columns:
     def _require_width(self, width: int) -> None:
         if width != len(self.used):
             raise ValueError(f"row 0: expected {len(self.used)} features, not {width}")
+
+
+def _require_columns(names: Iterable[str], cells: Mapping[str, Cells]) -> None:
+    if absent := [name for name in names if name not in cells]:
+        raise ValueError(f"the table lacks the column {', '.join(map(repr, absent[:5]))}")
+
+
+def _spread(name: str, table: Mapping[str, Cells]) -> list[Cells]:
+    cells = table[name]
+    width = None if is_numeric(cells) else vector_width(cells)
+    return _elements(name, cells, width) if width else [cells]
+
+
+def _elements(name: str, cells: Cells, width: int) -> list[Cells]:
+    matrix, faults = stack_vectors(cells, width)
+    for row, cause in faults.items():
+        raise CellError(row, name, cause)
+    return list(matrix.T)
 
 
 def _as_matrix(data: Any, width: int | None = None) -> Cells:

@@ -44,7 +44,8 @@ def _frame(table: Any) -> Any:
 
 def _from_values(values: Any) -> Cells:
     if not isinstance(values, list | tuple) or set(map(type, values)) <= {int, float}:
-        return np.asarray(values)
+        cells = np.asarray(values)
+        return np.fromiter(cells, object) if cells.ndim == 2 else cells
     return np.fromiter(values, object)
 
 

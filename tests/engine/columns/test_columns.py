@@ -13,6 +13,7 @@ from cercano.columns import CellError, Column, Columns
 
 ROWS = 20
 COUNT = list(range(ROWS))
+RISING = [row**2 for row in COUNT]
 TABLE = {
     "temp": [20.5 + row for row in COUNT],
     "open": [row % 2 == 0 for row in COUNT],
@@ -47,13 +48,28 @@ def test_every_kind_of_frame_gives_the_same_columns_and_matrix(frame):
 @pytest.mark.parametrize(
     ("name", "values", "expected"),
     [
-        ("rpm", COUNT, "number"),
-        ("acid", COUNT, "number"),
-        ("uv_index", COUNT, "number"),
+        ("rpm", RISING, "number"),
+        ("acid", RISING, "number"),
+        ("uv_index", RISING, "number"),
+        ("age", sorted([*COUNT, *COUNT[::3]]), "number"),
+        ("hour", COUNT * 2, "number"),
+        ("wear", [20 + row + row % 3 / 10 for row in COUNT], "number"),
+        *((name, COUNT, "a row counter") for name in ("UDI", "X", "rpm")),
+        ("n", COUNT[::-1], "a row counter"),
+        ("n", [10 * row for row in COUNT], "a row counter"),
+        ("n", [*range(1, 6), *range(501, 506)], "a row counter"),
+        ("n", [7 * row % ROWS for row in COUNT], "a row counter"),
+        ("No", RISING, "a row counter"),
+        ("step", sorted(COUNT * 3), "a row counter"),
+        ("Unnamed: 0", COUNT * 2, "a row counter"),
+        ("s", [12.3 + row / 10 for row in COUNT], "a timestamp"),
+        ("s", [row + row % 3 / 20 for row in COUNT], "a timestamp"),
+        ("when", [1.7e9 + value for value in RISING], "a timestamp"),
+        ("Time", sorted(RISING * 2), "a timestamp"),
         ("index", [7, 3, 9, 1], "number"),
-        ("pressure", [1.7e9 + row for row in COUNT], "number"),
-        ("temp_at_inlet", [1.7e9 + row for row in COUNT], "number"),
-        ("cpu_time_ns", [1e9 + 1e8 * row for row in COUNT], "number"),
+        ("pressure", [1.7e9 + row % 7 for row in COUNT], "number"),
+        ("temp_at_inlet", [1.7e9 + row % 7 for row in COUNT], "number"),
+        ("cpu_time_ns", [1e9 + 1e7 * value for value in RISING], "number"),
         ("time", [0.5, 1.5, 2.5], "number"),
         ("temp", ["1.5", " 2e3 ", "NA", ""], "number"),
         ("userId", COUNT, "an identifier"),
@@ -68,9 +84,14 @@ def test_every_kind_of_frame_gives_the_same_columns_and_matrix(frame):
         ("Order date", [45292.54, 45293.1], "a timestamp"),
         ("sales_to_date", [45292.54, 45293.1], "number"),
         ("remarks", ["checked", "Checked", ""], "always the same"),
-        ("tags", [["a"], ["b", "c"]], "not single values"),
+        ("tags", [["a"], ["b", "c"]], "neither single values nor equally long lists of numbers"),
+        ("tags", [[1], [2, 3], [4]], "neither single values nor equally long lists of numbers"),
         ("paid", ["Yes", "no", ""], "boolean"),
         ("doors", ["2", "4", "more"] * 4, "category"),
+        ("children", [*"012" * 20, "3+"], "category"),
+        ("children", [*"012" * 20, "many", "many"], "category"),
+        ("diagnosis", [*map(str, RISING), "250.8", "V57"] * 3, "category"),
+        ("invoice", [*(str(536000 + value) for value in RISING), "C536379"], "an identifier"),
     ],
 )
 def test_what_a_column_is_taken_for(name, values, expected):
@@ -167,3 +188,51 @@ def test_stored_columns_come_back_or_are_refused():
     for used in ([], [["a", "colour", []]], [["a", "category", []]], [[1, "number", []]], 5):
         with pytest.raises(ValueError, match="damaged"):
             Columns.from_state(columns.state() | {"used": used})
+
+
+@pytest.mark.parametrize("slip", ["1O5", "12kg", "#DIV/0!", "(5)"])
+def test_a_slip_among_whole_measurements_is_no_code(slip):
+    with pytest.raises(CellError, match="row 20: column 'rpm' needs a number"):
+        Columns.infer({"rpm": [*map(str, RISING), slip]})
+
+
+@pytest.mark.parametrize("rows", [12, 40, 700])
+def test_an_index_is_told_from_a_measurement_in_any_order(rows):
+    rng = np.random.default_rng(rows)
+    for _ in range(50):
+        index = rng.permutation(rows + rows // 20)[:rows] + rng.integers(1000)
+        assert verdict("v", index) == verdict("v", np.sort(index)) == "a row counter"
+        measured = rng.normal(50, 10 ** rng.uniform(0, 4), rows).round(rng.integers(3))
+        assert verdict("v", measured) == verdict("v", np.sort(measured)) == "number"
+
+
+def test_the_caller_overrules_a_verdict():
+    table = {"year": COUNT, "line": [1, 2] * 10, "ticket": TABLE["ticket"]}
+    columns = Columns.infer(table, use=["year", "ticket"], categories=["line"])
+    assert [column.kind for column in columns.used] == ["number", "category", "category"]
+    assert Columns.infer({"dose": COUNT}).names == ("dose",)
+    with pytest.raises(ValueError, match="lacks the column 'yaer'"):
+        Columns.infer(table, use=["yaer"])
+
+
+def test_an_answer_that_the_seed_lacked_is_no_error():
+    columns = Columns.infer({"phone": ["Yes", "No"], "children": [0, 2]})
+    raw = columns.encode({"phone": ["No service", "no"], "children": ["3+", "1"]})
+    assert raw.tolist() == [[0.5, 3], [0, 1]]
+
+
+@pytest.mark.parametrize("frame", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("spell", [list, str, lambda vector: str(np.array(vector))])
+def test_a_column_of_lists_is_a_vector_beside_the_others(frame, spell):
+    table = frame({"shake": [spell([0.5, 2.0]), None, spell([3.0, -4.0])], "rpm": [9, 7, 8]})
+    columns = Columns.infer(table)
+    assert (columns.names, columns.fields) == (("shake[0]", "shake[1]", "rpm"), ("shake", "rpm"))
+    expected = [[0.5, 2, 9], [np.nan, np.nan, 7], [3, -4, 8]]
+    np.testing.assert_array_equal(columns.encode(table), expected)
+    np.testing.assert_array_equal(Columns.numbered(3).encode(table), expected)
+
+
+def test_a_vector_of_another_length_names_its_cell():
+    table = {"embedding": [[0.5] * 8, [0.5] * 7, [1.5] * 8]}
+    with pytest.raises(CellError, match="row 1: column 'embedding' needs 8 numbers, not 7"):
+        Columns.infer(table).encode(table)

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from cercano.columns.column import UNSEEN, Column
+from cercano.columns.column import NEITHER, UNSEEN, Column
 from cercano.columns.columns import Columns
 from cercano.result import Neighbours, Result
 from cercano.review import Picks
@@ -69,4 +69,6 @@ def _as_cell(column: Column, value: float) -> Any:
         return None
     if column.kind == "category":
         return UNSEEN_LEVEL if value == UNSEEN else column.levels[int(value)]
-    return bool(value) if column.kind == "boolean" else value
+    if column.kind == "boolean":
+        return UNSEEN_LEVEL if value == NEITHER else bool(value)
+    return value
