@@ -10,12 +10,13 @@ import numpy as np
 from cercano.columns.columns import LARGEST, Columns
 from cercano.support.arrays import Floats, Indices, SampleId
 from cercano_connectors.codecs.documents import Document, as_object, plain_objects, unpack
+from cercano_connectors.codecs.envelopes import NO_ROW, unwrap
 from cercano_connectors.codecs.faults import Fault, Unreadable
 from cercano_connectors.codecs.feedback import TrueLabel, check_label, locate
-from cercano_connectors.codecs.fields import Fields, Row
+from cercano_connectors.codecs.fields import Fields, Row, plain_number
 from cercano_connectors.codecs.limits import MAX_ENVELOPE_BYTES, GivenHeaders, envelope_size
 from cercano_connectors.codecs.registry import SchemaRegistry, header_id
-from cercano_connectors.codecs.shapes import compile_shapes
+from cercano_connectors.codecs.shapes import Shape, compile_shapes
 
 
 class Invalid(NamedTuple):
@@ -93,12 +94,13 @@ class Decoder:
         id_field: str = "id",
         embedding_version: str | None = None,
         registry: SchemaRegistry | None = None,
+        topic: str | None = None,  # of the samples, by which a registry finds their context
     ) -> None:
         self._fields = Fields(columns, allow_missing, id_field, embedding_version)
         # A sample with a gap is never learned, so a true label needs all its features.
         self._complete_fields = replace(self._fields, allow_missing=False)
         self._shapes = compile_shapes(self._fields)
-        self._registry = registry
+        self._registry, self._topic = registry, topic
 
     def samples(
         self,
@@ -106,7 +108,7 @@ class Decoder:
         keys: Sequence[bytes | None] | None = None,
         headers: Sequence[GivenHeaders | None] | None = None,
     ) -> DecodedSamples:
-        opened = self._open(values, headers, _oversized(keys, headers))
+        opened = self._open(values, headers, _oversized(keys, headers), self._topic)
         with np.errstate(invalid="ignore"):  # a packed vector may hold a signalling NaN
             rows, ids, faults = self._read_all(opened.documents)
         raw = np.frombuffer(bytearray().join(rows)).reshape(-1, len(self._fields.columns.used))
@@ -124,6 +126,8 @@ class Decoder:
         for place, fault in sorted(faults.items()):
             if (record := int(records[place])) in opened.arrays:
                 invalid.append(Invalid(record, int(indices[place]), ids[place], fault))
+            elif fault == NO_ROW:
+                opened.tombstones.append(record)
             else:
                 opened.dead[record] = fault
         return DecodedSamples(
@@ -138,15 +142,21 @@ class Decoder:
         )
 
     def feedback(
-        self, values: Sequence[bytes | None], headers: Sequence[GivenHeaders | None] | None = None
+        self,
+        values: Sequence[bytes | None],
+        headers: Sequence[GivenHeaders | None] | None = None,
+        topic: str | None = None,
     ) -> DecodedFeedback:
-        opened = self._open(values, headers, set())
+        opened = self._open(values, headers, set(), topic)
         labels = []
         for record, document in zip(opened.records.tolist(), opened.documents, strict=True):
             try:
-                labels.append(self._true_label(record, as_object(document)))
+                labels.append(self._true_label(record, self._unwrapped(as_object(document))))
             except Unreadable as error:
-                opened.dead.setdefault(record, error.fault)
+                if error.fault != NO_ROW:
+                    opened.dead.setdefault(record, error.fault)
+                elif record not in opened.arrays:
+                    opened.tombstones.append(record)
         labels = [label for label in labels if label.record not in opened.dead]
         return DecodedFeedback(labels, dict(sorted(opened.dead.items())), opened.tombstones)
 
@@ -155,6 +165,7 @@ class Decoder:
         values: Sequence[bytes | None],
         headers: Sequence[GivenHeaders | None] | None,
         oversized: set[int],
+        topic: str | None,
     ) -> _Opened:
         plain = plain_objects(values)
         plain[list(oversized)] = False
@@ -172,15 +183,22 @@ class Decoder:
                 detail = f"the key and headers take more than {MAX_ENVELOPE_BYTES:,} bytes"
                 opened.dead[record] = Fault("too_large", detail)
             else:
-                self._unpack_into(opened, record, value, headers[record] if headers else None)
+                self._unpack_into(
+                    opened, record, value, headers[record] if headers else None, topic
+                )
         opened.documents += values[start:]
         return opened
 
     def _unpack_into(
-        self, opened: _Opened, record: int, value: bytes, headers: GivenHeaders | None
+        self,
+        opened: _Opened,
+        record: int,
+        value: bytes,
+        headers: GivenHeaders | None,
+        topic: str | None,
     ) -> None:
         try:
-            content = unpack(value, headers, self._registry)
+            content = unpack(value, headers, self._registry, topic)
         except Unreadable as error:
             opened.dead[record] = error.fault
             return
@@ -213,7 +231,23 @@ class Decoder:
         return rows, ids, faults
 
     def _read_another_way(self, document: Document) -> tuple[Row | Fault, SampleId | None]:
-        for shape in self._shapes[1:]:
+        if read := self._by_short_cut(document, self._shapes[1:]):
+            return read
+        identity = None
+        try:
+            record = as_object(document)
+            sample = self._unwrapped(record)
+            if sample is not record and (read := self._by_short_cut(sample, self._shapes)):
+                return read
+            identity = self._fields.identity(sample)
+            return self._fields.row(sample), identity
+        except Unreadable as error:
+            return error.fault, identity
+
+    def _by_short_cut(
+        self, document: Document, shapes: list[Shape]
+    ) -> tuple[Row, SampleId | None] | None:
+        for shape in shapes:
             try:
                 read = shape(document)
             except ValueError:
@@ -221,16 +255,16 @@ class Decoder:
             self._shapes.remove(shape)
             self._shapes.insert(0, shape)
             return read
-        identity = None
-        try:
-            sample = as_object(document)
-            identity = self._fields.identity(sample)
-            return self._fields.row(sample), identity
-        except Unreadable as error:
-            return error.fault, identity
+        return None
+
+    def _unwrapped(self, record: dict[str, Any]) -> dict[str, Any]:
+        return record if self._fields.has_all(record) else unwrap(record)
 
     def _true_label(self, record: int, feedback: dict[str, Any]) -> TrueLabel:
-        label, identity = check_label(feedback.get("label")), self._fields.identity(feedback)
+        label, identity = (
+            check_label(plain_number(feedback.get("label"))),
+            self._fields.identity(feedback),
+        )
         raw, source = locate(feedback, self._complete_row)
         return TrueLabel(record, label, identity, raw, source, feedback.get("random") is True)
 

@@ -6,6 +6,7 @@ A *document* is one sample: JSON text that is valid UTF-8 and not too deep, or a
 import codecs
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -31,7 +32,10 @@ def plain_objects(values: Sequence[bytes | None]) -> Mask:
 
 
 def unpack(
-    value: bytes, headers: GivenHeaders | None, registry: SchemaRegistry | None
+    value: bytes,
+    headers: GivenHeaders | None,
+    registry: SchemaRegistry | None,
+    topic: str | None = None,
 ) -> Document | list[Document]:
     """The document in a value, or the list of them if it is an array."""
     if len(value) > MAX_INPUT_BYTES:
@@ -40,8 +44,8 @@ def unpack(
     if schema_id is not None:
         if registry is None:
             raise Unreadable("unknown_schema", "the value names a schema, but no registry is set")
-        if read_avro := registry.avro_reader(schema_id):
-            return _from_avro(read_avro(payload))
+        if read := registry.reader(schema_id, topic):
+            return _from_binary(read(payload))
     text = _checked_text(payload)
     return _with_a_sample(_elements(text)) if text.startswith(b"[") else text
 
@@ -53,8 +57,17 @@ def as_object(document: Document) -> dict[str, Any]:
     return parsed
 
 
+def embedded_object(content: Any) -> dict[str, Any]:
+    """An object within a document, or its JSON text, as Debezium sends MongoDB's."""
+    if isinstance(content, str):
+        return as_object(_checked_text(content.encode(errors="surrogatepass")))
+    return as_object(_from_binary_item(content))
+
+
 def _parse(text: bytes) -> Any:
-    """Unlike msgspec, the standard parser takes the NaN that Python's producers write."""
+    """The standard parser is slower, but takes the NaN that Python's producers write."""
+    with suppress(ValueError):
+        return msgspec.json.decode(text)
     try:
         return json.loads(text.decode())
     except json.JSONDecodeError as error:
@@ -71,13 +84,13 @@ def _elements(text: bytes) -> list[Document]:
     return [bytes(element) for element in _within_count(elements)]
 
 
-def _from_avro(content: Any) -> Document | list[Document]:
+def _from_binary(content: Any) -> Document | list[Document]:
     if isinstance(content, list):
-        return _with_a_sample([_from_avro_item(item) for item in _within_count(content)])
-    return _from_avro_item(content)
+        return _with_a_sample([_from_binary_item(item) for item in _within_count(content)])
+    return _from_binary_item(content)
 
 
-def _from_avro_item(item: Any) -> Document:
+def _from_binary_item(item: Any) -> Document:
     """Wrap bare bytes in a bytearray, since `bytes` here means checked JSON."""
     return bytearray(item) if isinstance(item, bytes) else item
 

@@ -24,6 +24,7 @@ Cause = Literal[
     "unknown_schema",
     "unsupported_schema",
     "broken_avro",
+    "broken_protobuf",
     "bad_label",
     "bad_source",
     "source_gone",

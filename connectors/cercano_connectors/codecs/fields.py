@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -11,6 +12,7 @@ import msgspec
 from cercano.columns.cells import as_text
 from cercano.columns.column import Column
 from cercano.columns.columns import Columns
+from cercano.columns.vectors import as_vector
 from cercano.support.arrays import SampleId
 from cercano_connectors.codecs.faults import Cause, Unreadable, shown
 from cercano_connectors.codecs.limits import MAX_NAME_BYTES
@@ -39,41 +41,58 @@ class Fields:
         return all(column.kind == "number" for column in self.columns.used)
 
     def identity(self, sample: dict[str, Any]) -> SampleId | None:
-        return checked_id(sample.get(self.id_field))
+        return checked_id(_look_up(sample, self.id_field))
+
+    def has_all(self, sample: dict[str, Any]) -> bool:
+        """Whether the features are in this very object, so that it is no envelope around them."""
+        return VECTOR_FIELD in sample or all(
+            _look_up(sample, name) is not None for name in self.columns.fields
+        )
 
     def row(self, sample: dict[str, Any]) -> Row:
         cells = self._cells(sample)
-        pairs = zip(self.columns.names, cells, strict=True)
-        absent = [name for name, cell in pairs if cell is None]
-        if len(absent) == len(cells):
-            raise Unreadable("missing_feature", f"neither {VECTOR_FIELD!r} nor {_listed(absent)}")
-        if absent and not self.allow_missing:
-            raise Unreadable("missing_feature", f"no value for {_listed(absent)}")
+        if cells.count(None) == len(cells):
+            detail = f"neither {VECTOR_FIELD!r} nor {_listed(self.columns.fields)}"
+            raise Unreadable("missing_feature", detail)
+        if None in cells and not self.allow_missing:
+            raise Unreadable("missing_feature", f"no value for {_listed(self._absent(cells))}")
         self._require_version(sample.get(VERSION_FIELD))
         return self.layout.pack(*map(read_cell, self.columns.used, cells))
 
     def _cells(self, sample: dict[str, Any]) -> list[Any]:
         """A full set of named features wins; otherwise the vector field is read."""
         names = self.columns.names
-        cells = [_look_up(sample, name) for name in names]
+        cells = self._named_cells(sample)
         vector = sample.get(VECTOR_FIELD)
         if vector is None or None not in cells:
             return cells
         if isinstance(vector, dict):
-            pairs = zip(names, cells, strict=True)
-            return [_look_up(vector, name) if cell is None else cell for name, cell in pairs]
-        return cells if VECTOR_FIELD in names else self._vector_cells(vector)
+            pairs = zip(cells, self._named_cells(vector), strict=True)
+            return [inner if cell is None else cell for cell, inner in pairs]
+        if VECTOR_FIELD in self.columns.fields:
+            return cells
+        return _listed_cells(VECTOR_FIELD, vector, names, self.all_numbers)
 
-    def _vector_cells(self, vector: Any) -> list[Any]:
-        width = len(self.columns.used)
-        if isinstance(vector, str | bytes) and self.all_numbers:
-            return _unpack_float32(vector, width)
-        if not isinstance(vector, list):
-            raise Unreadable("wrong_type", f"{VECTOR_FIELD!r} needs a list, not {shown(vector)}")
-        if len(vector) != width:
-            detail = f"expected {width} features, not {len(vector)}: {_listed(self.columns.names)}"
-            raise Unreadable("wrong_width", detail)
-        return vector
+    def _named_cells(self, sample: dict[str, Any]) -> list[Any]:
+        """A vector is read from its list, or else from fields named as its elements are."""
+        cells, names = [], self.columns.names
+        for name in self.columns.fields:
+            cell, places = _look_up(sample, name), self.columns.vectors.get(name)
+            if places is None:
+                cells.append(cell)
+            elif cell is None:
+                cells += [_look_up(sample, element) for element in names[places]]
+            else:
+                cells += _listed_cells(name, cell, names[places], all_numbers=True)
+        return cells
+
+    def _absent(self, cells: list[Any]) -> list[str]:
+        names = list(self.columns.names)
+        for name, places in self.columns.vectors.items():
+            if all(cell is None for cell in cells[places]):
+                names[places] = [name] * len(names[places])
+        pairs = zip(names, cells, strict=True)
+        return list(dict.fromkeys(name for name, cell in pairs if cell is None))
 
     def _require_version(self, version: object) -> None:
         if self.embedding_version is not None and as_text(version) != self.embedding_version:
@@ -92,12 +111,20 @@ def read_cell(column: Column, cell: Any) -> float:
 def checked_id(identity: Any) -> SampleId | None:
     if isinstance(identity, UUID):
         return str(identity)
+    identity = plain_number(identity)
     if isinstance(identity, float) and identity.is_integer() and abs(identity) < 2**53:
         return int(identity)
     if identity is not None and type(identity) not in (str, int):
         raise Unreadable("bad_id", f"an id is text or a whole number, not {shown(identity)}")
     require_short(identity, "bad_id")
     return identity
+
+
+def plain_number(value: Any) -> Any:
+    """A decimal as JSON would have it, and any other value as it is."""
+    if not isinstance(value, Decimal):
+        return value
+    return int(value) if value == value.to_integral_value() else float(value)
 
 
 def require_short(name: object, cause: Cause) -> None:
@@ -120,11 +147,25 @@ def _look_up(sample: dict[str, Any], name: str) -> Any:
     return cell
 
 
-def _unpack_float32(vector: str | bytes, width: int) -> list[float]:
+def _listed_cells(field: str, vector: Any, names: tuple[str, ...], all_numbers: bool) -> list[Any]:
+    # A database with no type for vectors holds them as text, which Connect passes on.
+    if isinstance(vector, str) and (spelled := as_vector(vector)) is not None:
+        vector = spelled.tolist()
+    if isinstance(vector, str | bytes) and all_numbers:
+        return _unpack_float32(field, vector, len(names))
+    if not isinstance(vector, list):
+        raise Unreadable("wrong_type", f"{field!r} needs a list, not {shown(vector)}")
+    if len(vector) != len(names):
+        detail = f"expected {len(names)} features, not {len(vector)}: {_listed(names)}"
+        raise Unreadable("wrong_width", detail)
+    return vector
+
+
+def _unpack_float32(field: str, vector: str | bytes, width: int) -> list[float]:
     try:
         packed = msgspec.convert(vector, bytes)
     except ValueError:
-        detail = f"{VECTOR_FIELD!r} needs a list or base64, not {shown(vector)}"
+        detail = f"{field!r} needs a list or base64, not {shown(vector)}"
         raise Unreadable("wrong_type", detail) from None
     if len(packed) != 4 * width:
         detail = f"expected {4 * width} bytes for {width} float32 features, not {len(packed)}"

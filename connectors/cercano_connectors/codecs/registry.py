@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import msgspec
 
@@ -28,7 +28,7 @@ _NO_SUCH_ROUTE = {400, 404, 405, 422, 501}
 _PROBE = f"schemas/ids/{2**31 - 1}"  # every registry has the route, and none has the schema
 
 SchemaId = int | uuid.UUID
-AvroReader = Callable[[bytes], Any]
+PayloadReader = Callable[[bytes], Any]
 
 
 class RegistryUnavailable(Exception):
@@ -38,12 +38,14 @@ class RegistryUnavailable(Exception):
 class _Reference(msgspec.Struct, frozen=True):
     subject: str
     version: int
+    name: str = ""
 
 
 class _Schema(msgspec.Struct, rename="camel"):
     schema: str
     schema_type: str | None = None  # left out for Avro
     references: list[_Reference] | None = None
+    subject: str | None = None  # outside the default context, as :.CONTEXT:SUBJECT
 
 
 class _Refusal(msgspec.Struct):
@@ -62,7 +64,8 @@ def split_frame(value: bytes, headers: GivenHeaders | None) -> tuple[SchemaId | 
     if size is None or len(frame) < size:
         return None, value
     schema_id = uuid.UUID(bytes=frame[1:size]) if frame[0] else int.from_bytes(frame[1:size])
-    return schema_id, value if header else value[size:]
+    # Protobuf's frame goes on with the message's place in its schema.
+    return schema_id, frame[size:] + value if header else value[size:]
 
 
 class SchemaRegistry:
@@ -95,48 +98,62 @@ class SchemaRegistry:
         self._tls_files = ca_file, cert_file, key_file
         self._client: httpx2.Client | None = self._open_client()
         self._reader = lru_cache(CACHED_SCHEMAS)(self._fetch_reader)
-        self._misses: dict[SchemaId, Fault] = {}
+        self._misses: dict[tuple[SchemaId, str | None], Fault] = {}
 
-    def avro_reader(self, schema_id: SchemaId) -> AvroReader | None:
-        """What reads a payload of this schema, or None if the payload is JSON."""
-        if schema_id not in self._misses:
+    def reader(self, schema_id: SchemaId, topic: str | None = None) -> PayloadReader | None:
+        """What reads a payload of this schema, or None if the payload is JSON.
+
+        Each context of a registry has its own ids. The topic's subject tells which is meant.
+        """
+        key = schema_id, topic if isinstance(schema_id, int) else None
+        if key not in self._misses:
             try:
-                return self._reader(schema_id)
+                return self._reader(*key)
             except Unreadable as error:
-                self._misses[schema_id] = error.fault
-        raise Unreadable(self._misses[schema_id].cause, self._misses[schema_id].detail)
+                self._misses[key] = error.fault
+        raise Unreadable(self._misses[key].cause, self._misses[key].detail)
 
     def forget_misses(self) -> None:
         """A miss holds for one batch only, since the schema may yet be registered."""
         self._misses.clear()
 
-    def _fetch_reader(self, schema_id: SchemaId) -> AvroReader | None:
+    def _fetch_reader(self, schema_id: SchemaId, topic: str | None) -> PayloadReader | None:
         if isinstance(schema_id, int) and schema_id >= 2**31:  # ids are signed
             raise Unreadable("unknown_schema", f"{schema_id} is no schema id")
-        schema = self._get(
-            f"schemas/{'ids' if isinstance(schema_id, int) else 'guids'}/{schema_id}"
-        )
+        path = f"schemas/{'ids' if isinstance(schema_id, int) else 'guids'}/{schema_id}"
+        query = {"subject": f"{topic}-value"} if topic else {}
+        schema = self._get(f"{path}?{urlencode(query)}".rstrip("?"))
         if schema.schema_type == "JSON":
             return None
-        if schema.schema_type not in (None, "AVRO"):
-            detail = f"schema {schema_id} is {schema.schema_type}; Avro and JSON Schema are read"
-            raise Unreadable("unsupported_schema", detail)
-        from cercano_connectors.codecs.avro import compile_reader
+        if schema.schema_type in (None, "AVRO"):
+            from cercano_connectors.codecs.schemas import avro
 
-        return compile_reader(self._with_references(schema, set()))
+            return avro.compile_reader([text for _, text in self._files("", schema, {}, set())])
+        if schema.schema_type == "PROTOBUF":
+            from cercano_connectors.codecs.schemas import protobuf
 
-    def _with_references(self, schema: _Schema, seen: set[_Reference]) -> list[str]:
-        """The texts that a schema needs, each after those that it needs itself."""
-        texts = []
+            compiled = {"format": "serialized"}  # a descriptor, in place of the .proto text
+            schema = self._get(f"{path}?{urlencode(query | compiled)}")
+            return protobuf.compile_reader(self._files(path, schema, compiled, set()))
+        raise Unreadable("unsupported_schema", f"schema {schema_id} is {schema.schema_type}")
+
+    def _files(
+        self, name: str, schema: _Schema, query: dict[str, str], seen: set[str]
+    ) -> list[tuple[str, str]]:
+        """The names and texts that a schema needs, each after those that it needs itself."""
+        files = []
         for reference in schema.references or ():
-            if reference in seen:
+            if (key := reference.name or reference.subject) in seen:
                 continue
-            seen.add(reference)
+            seen.add(key)
             if len(seen) > MAX_REFERENCES:
                 raise Unreadable("unsupported_schema", f"more than {MAX_REFERENCES} references")
-            path = f"subjects/{quote(reference.subject, safe='')}/versions/{reference.version}"
-            texts += self._with_references(self._get(f"{path}?deleted=true"), seen)
-        return [*texts, schema.schema]
+            subject = _in_context(reference.subject, schema.subject)
+            path = f"subjects/{quote(subject, safe='')}/versions/{reference.version}"
+            found = self._get(f"{path}?{urlencode(query | {'deleted': 'true'})}")
+            found.subject = subject
+            files += self._files(reference.name, found, query, seen)
+        return [*files, (name, schema.schema)]
 
     def _get(self, path: str) -> _Schema:
         try:
@@ -192,6 +209,13 @@ class SchemaRegistry:
         return httpx2.Client(
             base_url=self.url, verify=tls, timeout=TIMEOUT_SECONDS, follow_redirects=True
         )
+
+
+def _in_context(subject: str, referrer: str | None) -> str:
+    """A reference that names no context means that of the schema which holds it."""
+    if subject.startswith(":.") or not (referrer and referrer.startswith(":.")):
+        return subject
+    return f":{referrer.split(':')[1]}:{subject}"
 
 
 def _is_missing(status: int, body: bytes) -> bool:

@@ -5,6 +5,7 @@ other. So which shape is tried first decides the speed, and never a result.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Annotated, Any, Literal
 
@@ -25,6 +26,8 @@ from cercano_connectors.codecs.limits import MAX_NAME_BYTES
 
 Shape = Callable[[Document], tuple[Row, SampleId | None]]
 TypedKey = tuple[str, Any]  # a key, and its type; one whose type admits None may be left out
+TypedPath = tuple[tuple[str, ...], Any]  # the same, with the keys that lead to it
+RowReader = Callable[[Any], Row]
 
 _CELL_TYPES: dict[str, Any] = {"number": float, "boolean": bool, "category": str | int}
 _ID_TYPE: Any = str | Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)] | None
@@ -34,7 +37,9 @@ _SURELY_SHORT = MAX_NAME_BYTES // len(r"\u0000")
 def compile_shapes(fields: Fields) -> list[Shape]:
     """Every short cut that these columns allow."""
     shapes = []
-    for build in (_flat, _nested, _vector, _packed):
+    with_lists = (partial(_with_lists, packed=packed) for packed in (False, True))
+    builders: list[Callable[[Fields], Shape]] = [_flat, _nested, *with_lists, _vector, _packed]
+    for build in builders:
         try:
             shapes.append(build(fields))
         except _NoShortCut:
@@ -51,54 +56,101 @@ class _NoShortCut(Exception):
 
 
 def _flat(fields: Fields) -> Shape:
-    members = [(column.name, _CELL_TYPES[column.kind]) for column in fields.columns.used]
+    if fields.columns.vectors:
+        raise _NoShortCut
+    members: list[TypedPath] = [((c.name,), _CELL_TYPES[c.kind]) for c in fields.columns.used]
     width, pack, astuple = len(members), _packer(fields), msgspec.structs.astuple
-    return _shape(fields, members, lambda sample: pack(*astuple(sample)[:width]))
+    return _shape(fields, members, lambda paths: lambda sample: pack(*astuple(sample)[:width]))
 
 
 def _nested(fields: Fields) -> Shape:
-    columns = fields.columns.used
-    dotted = [(column.name, None) for column in columns if "." in column.name]
-    if not dotted or len(columns) == 1:
+    columns, pack = fields.columns.used, _packer(fields)
+    if fields.columns.vectors or len(columns) == 1 or "." not in "".join(fields.columns.names):
         raise _NoShortCut
-    tree: dict[str, Any] = {}
-    attributes = [_plant(tree, column.name, _CELL_TYPES[column.kind]) for column in columns]
-    pack, cells = _packer(fields), attrgetter(*attributes)
-    return _shape(fields, _branches(tree) + dotted, lambda sample: pack(*cells(sample)))
+
+    def reader(paths: list[str]) -> RowReader:
+        cells = attrgetter(*paths[: len(columns)])
+        return lambda sample: pack(*cells(sample))
+
+    return _shape(fields, _dotted([(c.name, _CELL_TYPES[c.kind]) for c in columns]), reader)
+
+
+def _with_lists(fields: Fields, packed: bool) -> Shape:
+    """Named fields, of which some are vectors: lists, or else packed float32."""
+    columns, pack = fields.columns, _packer(fields)
+    types = {column.name: _CELL_TYPES[column.kind] for column in columns.used}
+    numbers = all(c.kind == "number" for at in columns.vectors.values() for c in columns.used[at])
+    if not (columns.vectors and numbers):
+        raise _NoShortCut
+    for name, places in columns.vectors.items():
+        width = places.stop - places.start
+        types[name] = _sized(bytes, 4 * width) if packed else _sized(list[float], width)
+
+    def reader(paths: list[str]) -> RowReader:
+        pairs = zip(paths, columns.fields, strict=False)
+        getters = [(attrgetter(path), name in columns.vectors) for path, name in pairs]
+
+        def row_of(sample: Any) -> Row:
+            cells = []
+            for get, is_vector in getters:
+                if not is_vector:
+                    cells.append(get(sample))
+                else:
+                    cells += np.frombuffer(get(sample), "<f4").tolist() if packed else get(sample)
+            return pack(*cells)
+
+        return row_of
+
+    return _shape(fields, _dotted([(name, types[name]) for name in columns.fields]), reader)
 
 
 def _vector(fields: Fields) -> Shape:
     cell_types = tuple(_CELL_TYPES[column.kind] for column in fields.columns.used)
     pack = _packer(fields)
     members = _vector_members(fields, tuple[cell_types])  # type: ignore[valid-type]
-    return _shape(fields, members, lambda sample: pack(*sample.m0))
+    return _shape(fields, members, lambda paths: lambda sample: pack(*sample.m0))
 
 
 def _packed(fields: Fields) -> Shape:
     if not fields.all_numbers:
         raise _NoShortCut
-    size = 4 * len(fields.columns.used)
-    sized = Annotated[bytes, msgspec.Meta(min_length=size, max_length=size)]
-    members = _vector_members(fields, sized)
-    return _shape(
-        fields, members, lambda sample: np.frombuffer(sample.m0, "<f4").astype(float).tobytes()
-    )
+
+    def row_of(sample: Any) -> Row:
+        return np.frombuffer(sample.m0, "<f4").astype(float).tobytes()
+
+    members = _vector_members(fields, _sized(bytes, 4 * len(fields.columns.used)))
+    return _shape(fields, members, lambda paths: row_of)
 
 
-def _vector_members(fields: Fields, vector_type: Any) -> list[TypedKey]:
+def _sized(kind: Any, length: int) -> Any:
+    return Annotated[kind, msgspec.Meta(min_length=length, max_length=length)]
+
+
+def _vector_members(fields: Fields, vector_type: Any) -> list[TypedPath]:
     """The vector counts only while a named feature is absent, so the first one must be."""
-    names = fields.columns.names
-    if VECTOR_FIELD in names:
+    if VECTOR_FIELD in fields.columns.fields:
         raise _NoShortCut
-    absent = {names[0], names[0].split(".")[0]} - {VECTOR_FIELD}
-    return [(VECTOR_FIELD, vector_type), *((key, None) for key in absent)]
+    names = [fields.columns.names[0], *fields.columns.vectors]
+    absent = {*names, *(name.split(".")[0] for name in names)} - {VECTOR_FIELD}
+    return [((VECTOR_FIELD,), vector_type), *(((key,), None) for key in absent)]
 
 
-def _shape(fields: Fields, members: list[TypedKey], row_of: Callable[[Any], Row]) -> Shape:
+def _dotted(named: list[TypedKey]) -> list[TypedPath]:
+    """Dots lead into objects, provided that no field has that very name."""
+    paths = [(tuple(name.split(".")), kind) for name, kind in named]
+    return paths + [((name,), None) for name, _ in named if "." in name]
+
+
+def _shape(
+    fields: Fields, members: list[TypedPath], reader: Callable[[list[str]], RowReader]
+) -> Shape:
+    """`reader` is given the attributes that lead to each member."""
     if fields.embedding_version is not None:
-        members = [*members, (VERSION_FIELD, Literal[fields.embedding_version])]
-    struct = _struct([*members, (fields.id_field, _ID_TYPE)])
-    decode, id_of = msgspec.json.Decoder(struct).decode, attrgetter(f"m{len(members)}")
+        members = [*members, ((VERSION_FIELD,), Literal[fields.embedding_version])]
+    tree: dict[str, Any] = {}
+    paths = [_plant(tree, *member) for member in members + _dotted([(fields.id_field, _ID_TYPE)])]
+    struct, row_of = _struct(_branches(tree)), reader(paths)
+    decode, id_of = msgspec.json.Decoder(struct).decode, attrgetter(paths[len(members)])
 
     def read(document: Document) -> tuple[Row, SampleId | None]:
         sample = decode(document) if type(document) is bytes else msgspec.convert(document, struct)
@@ -137,13 +189,13 @@ def _struct(members: Sequence[TypedKey]) -> Any:
     ]
     try:
         return msgspec.defstruct("Sample", declared, rename=keys, kw_only=True, gc=False)
-    except ValueError:  # a key is there twice, or holds a character that needs an escape
+    except ValueError:  # a key holds a character that needs an escape
         raise _NoShortCut from None
 
 
-def _plant(tree: dict[str, Any], name: str, cell_type: Any) -> str:
-    """Add a dotted name to a tree of keys, and return the attributes that lead to its cell."""
-    *branches, leaf = name.split(".")
+def _plant(tree: dict[str, Any], keys: tuple[str, ...], cell_type: Any) -> str:
+    """Add a path to a tree of keys, and return the attributes that lead to its cell."""
+    *branches, leaf = keys
     places = []
     for key in branches:
         branch = tree.setdefault(key, {})
@@ -151,8 +203,9 @@ def _plant(tree: dict[str, Any], name: str, cell_type: Any) -> str:
             raise _NoShortCut
         places.append(list(tree).index(key))
         tree = branch
-    if tree.setdefault(leaf, cell_type) is not cell_type:
+    if leaf in tree:
         raise _NoShortCut
+    tree[leaf] = cell_type
     return ".".join(f"m{place}" for place in [*places, len(tree) - 1])
 
 

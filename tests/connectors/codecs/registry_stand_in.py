@@ -4,7 +4,7 @@ import json
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 
 class RegistryStandIn(HTTPServer):
@@ -22,9 +22,20 @@ class RegistryStandIn(HTTPServer):
         number = len(self.schemas) + 1
         entry = {key: value for key, value in schema.items() if value != "AVRO"}
         entry |= {"id": number, "guid": str(uuid.UUID(int=number)), "version": 1}
-        for path in (f"ids/{number}", f"guids/{entry['guid']}"):
+        _, context, bare = subject.split(":") if subject.startswith(":.") else ("", "", "")
+        if context:
+            entry["subject"] = subject
+        for path in (f"ids/{number}{bare}", f"guids/{entry['guid']}"):
             self.schemas[f"/schemas/{path}"] = entry
         self.schemas[f"/subjects/{subject}/versions/1"] = entry
+        return entry
+
+    def find(self, target):
+        """An id outside the default context is found only with its subject."""
+        path, query = unquote(urlsplit(target).path), dict(parse_qsl(urlsplit(target).query))
+        entry = self.schemas.get(path + query.get("subject", "")) or self.schemas.get(path)
+        if entry and entry.get("schemaType") == "PROTOBUF" and query.get("format") != "serialized":
+            return entry | {"schema": 'syntax = "proto3";'}
         return entry
 
     def stop(self):
@@ -42,14 +53,15 @@ class _Handler(BaseHTTPRequestHandler):
             self.reply(401, {"error_code": 401, "message": "Unauthorized"})
         elif registry.without_guids and self.path.startswith("/schemas/guids/"):
             self.reply(*registry.without_guids)
-        elif schema := registry.schemas.get(unquote(urlsplit(self.path).path)):
+        elif schema := registry.find(self.path):
             self.reply(200, schema)
         else:
             self.reply(404, {"error_code": 40403, "message": "Schema not found"})
 
     def do_POST(self):
         schema = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.reply(200, self.server.register(self.path.split("/")[2], schema))
+        subject = unquote(urlsplit(self.path).path.split("/")[2])
+        self.reply(200, self.server.register(subject, schema))
 
     def reply(self, status, body):
         data = json.dumps(body).encode()

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cercano.columns import Column, Columns
+from cercano.columns.vectors import element_names
 from cercano_connectors.codecs import CAUSES, Decoder
 from cercano_connectors.codecs.documents import as_object, plain_objects, unpack
 from cercano_connectors.codecs.fields import Fields
@@ -34,7 +35,11 @@ def schemas(draw):
     names = draw(st.lists(st.sampled_from(NAMES), min_size=1, max_size=3, unique=True))
     kinds = [draw(st.sampled_from(["number", "number", "boolean", "category"])) for _ in names]
     levels = [LEVELS if kind == "category" else () for kind in kinds]
-    return Columns(tuple(map(Column, names, kinds, levels)))
+    used = list(map(Column, names, kinds, levels))
+    if draw(st.booleans()):
+        at = draw(st.integers(0, len(used) - 1))
+        used[at : at + 1] = map(Column, element_names(names[at], 2))
+    return Columns(tuple(used))
 
 
 def nest(flat):
@@ -56,6 +61,10 @@ def samples_of(draw, columns):
         flat = {column.name: draw(TYPICAL[column.kind]) for column in columns.used}
         floats = np.full(len(flat), draw(st.floats(width=32)), "<f4").tobytes()
         vector = list(flat.values()) if form == "v" else base64.b64encode(floats).decode()
+        for name, places in columns.vectors.items():
+            pair = [flat.pop(element) for element in columns.names[places]]
+            packed = base64.b64encode(np.array(pair, "<f4")).decode()
+            flat[name] = draw(st.sampled_from([pair, packed]))
         sample |= {"f": flat, "n": nest(flat)}.get(form, {"features": vector})
     return sample | draw(st.dictionaries(st.sampled_from(NAMES), ANYTHING, max_size=1))
 
@@ -74,7 +83,7 @@ def outcomes(decoder, values):
 @settings(quickly, max_examples=400)
 @given(st.data())
 def test_a_short_cut_takes_only_what_the_plain_reading_reads_alike(data):
-    fields = Fields(data.draw(schemas()), False, "id", None)
+    fields = Fields(data.draw(schemas()), False, data.draw(st.sampled_from(["id", "a.y"])), None)
     sample = data.draw(samples_of(fields.columns))
     for shape in compile_shapes(fields):
         for document in (sample, json.dumps(sample).encode()):

@@ -1,10 +1,12 @@
 """Avro and JSON Schema values, as confluent-kafka's own serializers frame them."""
 
+import io
 import json
 import random
 import uuid
 from decimal import Decimal
 
+import fastavro
 import numpy as np
 import pytest
 from confluent_kafka import schema_registry as confluent
@@ -143,9 +145,72 @@ def test_mangled_avro_is_answered_or_dead(registry, decoder):
     assert sorted([*samples.dead, *samples.records]) == list(range(len(values)))
 
 
-def test_protobuf_is_named_as_unsupported(registry, decoder):
-    fault = decoder.samples([frame(registry, "", b"\x00", schemaType="PROTOBUF")]).dead[0]
-    assert fault.cause == "unsupported_schema" and "PROTOBUF" in fault.detail
+@pytest.mark.parametrize("kind", ["PROTOBUF", "THRIFT"])
+def test_a_schema_that_cannot_be_read_is_named(registry, decoder, kind):
+    fault = decoder.samples([frame(registry, "", b"\x00", schemaType=kind)]).dead[0]
+    assert fault.cause == "unsupported_schema" and kind in fault.detail.upper()
+
+
+def written(schema, sample):
+    payload = io.BytesIO()
+    fastavro.schemaless_writer(payload, schema, sample)
+    return payload.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "value"),
+    [
+        ("string", {"default": None}, "x"),
+        ("bytes", {"logicalType": "decimal", "precision": 2, "scale": 5}, b"\x01"),
+        ("bytes", {"logicalType": "decimal"}, b"\x01"),
+        ("long", {"logicalType": "timestamp-millis"}, 2**63 - 1),
+        ("int", {"logicalType": "date"}, -(2**31)),
+        ("long", {"logicalType": "time-micros"}, -1),
+        ("string", {"logicalType": "uuid"}, ""),
+    ],
+)
+def test_a_field_that_is_no_feature_spoils_no_valid_value(registry, decoder, kind, field, value):
+    declared = record("R", motor=MOTOR, rpm="long", other={"type": kind, **field})
+    declared["fields"][-1] |= field
+    payload = written(record("R", motor=MOTOR, rpm="long", other=kind), SAMPLE | {"other": value})
+    assert decoder.samples([frame(registry, declared, payload)]).raw.tolist() == [[21.5, 900]]
+
+
+def test_a_whole_decimal_is_an_id_or_a_label(registry, decoder):
+    whole = {"type": "bytes", "logicalType": "decimal", "precision": 20}
+    schema = record("R", id=whole, motor=MOTOR, rpm="long", label=whole)
+    value, _ = serialize(registry, schema, SAMPLE | {"id": Decimal(10**19), "label": Decimal(3)})
+    assert json.dumps(decoder.samples([value]).ids) == f"[{10**19}]"
+    assert json.dumps(decoder.feedback([value]).labels[0].label) == "3"
+
+
+def test_debezium_in_avro(registry, decoder):
+    unscaled = record("VariableScaleDecimal", scale="int", value="bytes")
+    row = record("Value", id="int", motor=record("M", temp=unscaled), rpm="long")
+    schema = record("Envelope", before=["null", row], after=["null", "Value"], op="string")
+    sample = {"id": 7, "motor": {"temp": {"scale": 1, "value": b"\x00\xd7"}}, "rpm": 900}
+    changes = [
+        {"before": sample | {"rpm": 1}, "after": sample, "op": "u"},
+        {"before": sample, "after": None, "op": "d"},
+    ]
+    samples = decoder.samples([serialize(registry, schema, change)[0] for change in changes])
+    assert (samples.raw.tolist(), samples.ids) == ([[21.5, 900]], [7])
+    assert (samples.tombstones, samples.dead) == ([1], {})
+
+
+def test_the_topic_leads_to_a_schema_and_its_references_in_another_context(registry):
+    registry.register("motor", {"schema": json.dumps(record("Motor", temp="string"))})
+    registry.register(":.plant:motor", {"schema": json.dumps(MOTOR)})
+    schema = {
+        "schema": json.dumps(record("R", motor="Motor", rpm="long", label="string")),
+        "references": [{"name": "Motor", "subject": "motor", "version": 1}],
+    }
+    number = registry.register(":.plant:in-value", schema)["id"]
+    payload = written(record("R", motor=MOTOR, rpm="long", label="string"), SAMPLE)
+    value = b"\x00" + number.to_bytes(4) + payload
+    decoder = Decoder(COLUMNS, registry=SchemaRegistry(registry.url), topic="in")
+    assert decoder.samples([value]).raw.tolist() == [[21.5, 900]]
+    assert decoder.feedback([value], None, "other").dead[0].cause == "unknown_schema"
 
 
 def test_an_unknown_schema_is_asked_for_once_a_batch(registry, decoder):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from cercano.columns import Column, Columns
-from cercano_connectors.codecs import Decoder, limits
+from cercano_connectors.codecs import Decoder, limits, named_features
 
 NUMBERS = Columns((Column("temp"), Column("rpm")))
 MIXED = Columns(
@@ -179,3 +179,39 @@ def test_a_key_or_headers_that_leave_no_room_for_an_answer():
 
 def test_an_empty_batch():
     assert Decoder(NUMBERS).samples([]).raw.shape == (0, 2)
+
+
+TICKETS = Columns.infer({"channel": ["mail", "chat"], "text.vector": [[0.5, 1], [2, 3]]})
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"channel": "mail", "text": {"vector": [1, 2]}},
+        {"channel": "mail", "text.vector": "AACAPwAAAEA="},
+        {"channel": "mail", "text.vector": "[1, 2]"},
+        {"features": {"channel": "mail", "text.vector[0]": 1, "text.vector[1]": 2}},
+        {"features": ["mail", 1, 2]},
+    ],
+)
+def test_a_vector_beside_other_columns(fields):
+    assert Decoder(TICKETS).samples([json.dumps(fields).encode()]).raw.tolist() == [[1, 1, 2]]
+
+
+def test_a_bad_vector_is_named_as_a_whole():
+    dead = Decoder(TICKETS).samples([b'{"channel": "mail"}', b'{"text.vector": [1]}']).dead
+    assert dead[0].detail == "no value for 'text.vector'"
+    assert dead[1].cause == "wrong_width"
+
+
+def test_dots_lead_to_the_id():
+    decoder = Decoder(Columns((Column("rpm"),)), id_field="meta.id")
+    values = [b'{"rpm": 1, "meta": {"id": "a"}}', b'{"rpm": 1, "meta.id": 7}', b'{"rpm": 1}']
+    assert decoder.samples(values).ids == ["a", 7, None]
+
+
+def test_a_third_answer_to_yes_or_no_comes_back_from_a_review():
+    columns = Columns.infer({"phone": ["Yes", "No"]})
+    raw = Decoder(columns).samples([b'{"phone": "No service"}']).raw
+    again = Decoder(columns).samples([json.dumps(named_features(columns, raw)[0]).encode()]).raw
+    assert raw.tolist() == again.tolist() == [[0.5]]

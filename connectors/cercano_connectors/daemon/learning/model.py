@@ -52,6 +52,7 @@ class Model:
             id_field=intake.id_field,
             embedding_version=lineage.embedding_version,
             registry=registry,
+            topic=intake.input,
         )
 
     @classmethod

@@ -30,7 +30,7 @@ class Found(NamedTuple):
 
 
 def resolve(batch: ReadBatch, topic: str, scanner: Scanner, decoder: Decoder) -> Resolved:
-    feedback = decoder.feedback(batch.values, batch.headers)
+    feedback = decoder.feedback(batch.values, batch.headers, batch.partition.topic)
     sources = {each.source for each in feedback.labels if each.raw is None and each.source}
     found = _look_up(sources, topic, scanner, decoder)
     dead = {batch.offsets[record]: fault for record, fault in feedback.dead.items()}

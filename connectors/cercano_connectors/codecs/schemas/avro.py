@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ import fastavro
 
 from cercano_connectors.codecs.faults import Unreadable
 from cercano_connectors.codecs.limits import MAX_DEPTH
+from cercano_connectors.codecs.schemas.decimals import MAX_DIGITS
 
 MAX_EMPTY_VALUES = 1000
 
@@ -17,7 +19,7 @@ def compile_reader(texts: list[str]) -> Callable[[bytes], Any]:
     """A reader for the last of these schemas; the others define names that it uses."""
     named: dict[str, Any] = {}
     try:
-        *referenced, own = map(json.loads, texts)
+        *referenced, own = (_bare(json.loads(text)) for text in texts)
         for schema in referenced:
             fastavro.parse_schema(schema, named)
         # Only a parsed record remembers the names that it uses, so the schema travels inside one.
@@ -39,6 +41,35 @@ def compile_reader(texts: list[str]) -> Callable[[bytes], Any]:
         return held["v"]
 
     return read
+
+
+def _bare(schema: Any) -> Any:
+    """The schema less what does not shape its bytes, and could only make a valid value fail.
+
+    A writer's defaults are never used. A time or a uuid is read as the number or text that it is.
+    """
+    if isinstance(schema, list):
+        return list(map(_bare, schema))
+    if not isinstance(schema, dict):
+        return schema
+    dropped = {"default"} if _is_worth_converting(schema) else {"default", "logicalType"}
+    return {
+        key: _bare(value) if key in ("type", "fields", "items", "values") else value
+        for key, value in schema.items()
+        if key not in dropped
+    }
+
+
+def _is_worth_converting(schema: dict[str, Any]) -> bool:
+    """Whether the bytes are a uuid or a decimal. By the specification, an invalid one is not."""
+    kind, size = schema.get("logicalType"), schema.get("size")
+    if kind != "decimal":
+        return kind == "uuid" and size == 16
+    precision, scale = schema.get("precision"), schema.get("scale", 0)
+    most = MAX_DIGITS if size is None else min(MAX_DIGITS, math.log10(2) * (8 * size - 1))
+    return (
+        type(precision) is int and type(scale) is int and 0 <= scale <= precision <= most
+    ) and precision > 0
 
 
 class _Extent(NamedTuple):
