@@ -29,7 +29,7 @@ def name_words(name: str) -> list[str]:
 def told_by_values(values: Floats) -> str | None:
     """What the numbers are, if no measurement would look like them. One that merely rises may.
 
-    >>> told_by_values(np.array([7.0, 8, 9, 10, 12, 13]))
+    >>> told_by_values(np.array([7.0, 8, 9, 10, 12, 13, 14]))
     'a row counter'
     >>> told_by_values(np.array([7.0, 8, 11, 19, 21, 40]))
     """
@@ -78,15 +78,18 @@ def _are_epoch_times(values: Floats) -> bool:
 
 
 def _keeps_pace(rising: Floats, steps: Floats) -> bool:
-    """Whether most rows are one tick apart: exactly, or roughly on a clock that began at zero."""
+    """Whether rows are one tick apart: exactly, or roughly on a clock that began at zero.
+
+    A counter skips the rows that were dropped. Fractions that skip are likelier to be settings.
+    """
     tick = np.quantile(steps, 0.5, method="lower")
     errors = np.abs(steps / tick - 1)
-    if 0 <= rising[0] <= tick * (1 + _JITTER) and np.mean(errors <= _JITTER) >= 0.9:
+    if _are_whole(rising) and np.sum(errors == 0) >= max(_FEWEST_ROWS - 1, 0.75 * len(steps)):
         return True
     ticks = rising[0] / tick
-    on_the_beat = _are_whole(rising) or abs(ticks - np.round(ticks)) < 1e-3
-    exact = np.count_nonzero(errors < 1e-6)
-    return bool(on_the_beat and exact >= max(_FEWEST_ROWS - 2, 0.75 * len(steps)))
+    from_zero, on_the_beat = 0 <= ticks <= 1 + _JITTER, abs(ticks - np.round(ticks)) < 1e-3
+    slack = _JITTER if from_zero else 1e-6
+    return bool((from_zero or on_the_beat) and np.mean(errors <= slack) >= 0.98)
 
 
 def _never_repeat(values: Floats) -> bool:

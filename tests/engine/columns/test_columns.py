@@ -52,6 +52,7 @@ def test_every_kind_of_frame_gives_the_same_columns_and_matrix(frame):
         ("acid", RISING, "number"),
         ("uv_index", RISING, "number"),
         ("age", sorted([*COUNT, *COUNT[::3]]), "number"),
+        ("dose", [1.0, 1.5, 2.0, 8.0, 8.5, 9.0], "number"),
         ("hour", COUNT * 2, "number"),
         ("wear", [20 + row + row % 3 / 10 for row in COUNT], "number"),
         *((name, COUNT, "a row counter") for name in ("UDI", "X", "rpm")),
