@@ -43,6 +43,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{error.format_message().rstrip('.')} (see {command} --help)", 2)
     except typer.Abort:
         return _fail("stopped", 1)
+    except MemoryError:
+        return _fail("out of memory; use a smaller table, or fewer of its columns", 1)
     except (ValueError, OSError) as error:
         if os.environ.get("CERCANO_TRACEBACK"):
             raise

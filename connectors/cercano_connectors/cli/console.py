@@ -11,6 +11,7 @@ from cercano_connectors.tables.layout import STANDARD_STREAM
 if TYPE_CHECKING:
     from cercano.columns import Columns
     from cercano.learner import Learner
+    from cercano_connectors.tables.seeds import Labelled
 
 NAMES_SHOWN = 12
 
@@ -42,6 +43,13 @@ def say_columns(columns: "Columns") -> None:
     say(f"Features: {listed(used)}")
     if columns.left_out:
         say(f"Left out: {listed([f'{name} ({why})' for name, why in columns.left_out.items()])}")
+
+
+def say_labelled(rows: "Labelled") -> None:
+    """For a command that works on a table's labelled rows alone."""
+    say_columns(rows.columns)
+    if blank := len(rows.unlabelled):
+        say(f"Passed over: {blank:,} of {blank + len(rows.labels):,} rows, which have no label")
 
 
 def say_learner(learner: "Learner") -> None:

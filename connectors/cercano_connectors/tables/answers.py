@@ -7,16 +7,18 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cercano.learner import Learner
 from cercano.result import STATUSES, Neighbours
 from cercano.support.arrays import Floats
 from cercano_connectors.tables.arrow import ArrowCells, as_texts, name_key
+from cercano_connectors.tables.cells.values import Faults
 from cercano_connectors.tables.layout import Layout
+from cercano_connectors.tables.readers.limits import BLOCK_CELLS
 from cercano_connectors.tables.table import Table
-from cercano_connectors.tables.values import Faults
 
-INVALID = "invalid"
+INVALID, GIVEN = "invalid", "given"
 DIGITS = 4
 # At a time: a block of short rows has very many, and each gets a probability for each class.
 MOST_ROWS, MOST_PROBABILITIES = 16_384, 1_000_000
@@ -43,10 +45,28 @@ def answer_blocks(
     """
     imputing = learner.options.missing == "impute"
     rows = min(MOST_ROWS, MOST_PROBABILITIES // len(learner.classes))
-    pieces = (piece for block in blocks for piece in block.pieces(rows))
+    rows = min(rows, BLOCK_CELLS // len(learner.columns.used) or 1)
+    pieces = (piece for block in blocks for piece in block.aligned(learner.columns).pieces(rows))
     decoded = ((piece, *piece.raw(learner.columns, imputing)) for piece in pieces)
     for block, raw, faults in _one_ahead(decoded) if read_ahead else decoded:
         yield block, _answers(learner, block, raw, faults, extras)
+
+
+def fill_blanks(learner: Learner, whole: Table, extras: Extras) -> tuple[Table, pa.Table]:
+    """The table, and the same with the learner's label in each row that had none."""
+    given = whole.labels()
+    blank = given == ""
+    parts = answer_blocks(learner, [whole.where(blank)], extras, read_ahead=False)
+    answers = pa.concat_tables(part for _, part in parts)
+    answers = answers.take(pa.array(np.cumsum(blank) - 1, mask=~blank))
+    own = answers.column_names[answers.column_names.index("label") + 1 :]
+    added = {name: answers[name] for name in own}
+    added["status"] = answers["status"].fill_null(GIVEN)
+    names, columns = whole.cells.column_names, whole.cells.columns
+    label = whole.place_of(whole.label_name)
+    columns[label] = pc.if_else(blank, as_texts(answers["label"]), pa.array(given))
+    names = [f"input_{name}" if name_key(name) in added else name for name in names]
+    return whole, pa.table([*columns, *added.values()], [*names, *added])
 
 
 def _one_ahead(items: Iterator[_Item]) -> Iterator[_Item]:

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cercano.support.arrays import Mask
 
@@ -56,6 +57,32 @@ def is_text(cells: ArrowCells) -> bool:
 
 def is_list(cells: ArrowCells) -> bool:
     return isinstance(cells.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def plain_cells(cells: ArrowCells) -> ArrowCells:
+    """With dictionaries spelled out, and text of the one usual type."""
+    plain = _plain_type(cells.type)
+    return cells if plain == cells.type else pc.cast(cells, plain)
+
+
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return _plain_type(kind.value_type)
+    if pa.types.is_struct(kind):
+        return pa.struct([each.with_type(_plain_type(each.type)) for each in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(_plain_type(kind.key_type), _plain_type(kind.item_type))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        inner = _plain_type(kind.value_type)
+        return kind if inner == kind.value_type else pa.list_(inner)
+    return pa.string() if kind in (pa.large_string(), pa.string_view()) else kind
+
+
+def from_matrix(matrix: NDArray[Any]) -> pa.Array:
+    """Each row as a list."""
+    flat = matrix.astype(np.float32) if matrix.dtype == np.float16 else matrix
+    starts = np.arange(len(matrix) + 1, dtype=np.int32) * matrix.shape[1]
+    return pa.ListArray.from_arrays(starts, flat.ravel())
 
 
 def as_texts(cells: ArrowCells) -> ArrowCells:

@@ -13,11 +13,16 @@ class Layout:
     label_column: str = option("label", "The column that holds the class.")
     id_column: str = option("id", "The column that holds each row's identity, if there is one.")
     ignore: tuple[str, ...] = option((), "Columns that are not features.")
+    use: tuple[str, ...] = option(
+        (), "Columns to keep though they look like counters, ids or times."
+    )
+    categories: tuple[str, ...] = option((), "Columns whose values are levels, even if numbers.")
+    header: bool | None = option(None, "Whether a row of names comes first, where that is unclear.")
     encoding: str = option("utf-8", "The encoding of text files, such as cp1252 or utf-16.")
     decimal: Literal["point", "comma"] | None = option(
         None, "The decimal mark, where a file's numbers leave it open."
     )
-    sheet: str | None = option(None, "The sheet to read, where a workbook has several.")
+    sheet: str | None = option(None, "The sheet of a workbook, or file of an archive, to read.")
 
     def __post_init__(self) -> None:
         try:

@@ -9,7 +9,7 @@ from cercano.columns import Column
 from cercano.examples import GENERATED, Examples
 from cercano.space import Space
 from cercano.support.arrays import Floats, Indices
-from cercano_connectors.tables.arrow import name_key
+from cercano_connectors.tables.arrow import from_matrix
 from cercano_connectors.tables.seeds import Labelled
 from cercano_connectors.tables.table import VECTOR
 from cercano_connectors.tables.writing import BLOCK_ROWS
@@ -20,20 +20,24 @@ def reduced_blocks(
 ) -> Iterator[pa.Table]:
     """The kept rows as they were typed. A made-up row has only its features and its label."""
     table, made_up = source.table, after.rows == GENERATED
-    label = table.layout.label_column
+    label = table.label_name
     changes = {label: table.column(label).take(after.label_rows(before))}
     if made_up.any():
         raw = np.where(made_up[:, None], space.restore(after.vectors), source.raw[after.rows])
-        if source.columns.named:
+        if table.vectors is None:
             pairs = zip(source.columns.used, raw.T, strict=True)
-            changes |= {column.name: _cells(column, values) for column, values in pairs}
+            changes |= {c.name: _cells(c, values) for c, values in pairs if table.has(c.name)}
+            vectors = source.columns.vectors.items()
+            changes |= {name: from_matrix(raw[:, at]) for name, at in vectors if table.has(name)}
         else:
-            changes[VECTOR] = pa.array(raw.tolist())
+            changes[VECTOR] = from_matrix(raw)
+    elif table.indices is not None:  # a sparse file's lists are of any length
+        changes[VECTOR] = from_matrix(source.raw[after.rows])
     # In blocks, so that a large table is never in memory twice.
     for start in range(0, len(after) or 1, BLOCK_ROWS):
         cells = _take(table.cells, after.rows[start : start + BLOCK_ROWS])
         for name, values in changes.items():
-            place = _place_of(name, cells.column_names)
+            place = table.place_of(name)
             cells = cells.set_column(
                 place, cells.field(place).name, values.slice(start, BLOCK_ROWS)
             )
@@ -50,7 +54,3 @@ def _cells(column: Column, values: Floats) -> pa.Array:
     if column.kind == "category":
         return pa.array([column.levels[int(level)] if level >= 0 else None for level in values])
     return pa.array(values > 0.5 if column.kind == "boolean" else values)
-
-
-def _place_of(name: str, names: list[str]) -> int:
-    return names.index(name) if name in names else list(map(name_key, names)).index(name_key(name))

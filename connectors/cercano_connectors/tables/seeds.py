@@ -1,6 +1,7 @@
 """Labelled tables, and the learner that starts from one or from a saved model."""
 
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,13 @@ from numpy.typing import NDArray
 
 from cercano.base.classes import MAX_CLASSES, label_fault
 from cercano.columns import Columns
+from cercano.columns.column import NEITHER, UNSEEN
 from cercano.learner import Learner
 from cercano.options import Options
 from cercano.snapshot import MAGIC
+from cercano.space.features import usual_row
 from cercano.support.arrays import Floats
+from cercano_connectors.tables.answers import Extras, answer_blocks
 from cercano_connectors.tables.layout import Layout
 from cercano_connectors.tables.reading import read_table, stream_table
 from cercano_connectors.tables.table import Table
@@ -23,39 +27,46 @@ MAX_SAMPLE_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Labelled:
-    """A table in which every row is valid and has a label."""
+    """The rows of a table that have a label. They may have gaps, but no other fault."""
 
     table: Table
     columns: Columns
     raw: Floats
     labels: NDArray[np.str_]
     ids: list[str | None] | None
+    unlabelled: Table  # the other rows
 
 
-def read_labelled(
-    path: Path | str, layout: Layout | None = None, allow_missing: bool = False
-) -> Labelled:
-    table = read_table(path, layout)
-    labels = checked_labels(table)
-    columns = table.columns()
-    return Labelled(table, columns, table.checked_raw(columns, allow_missing), labels, table.ids())
+def read_labelled(path: Path | str, layout: Layout | None = None) -> Labelled:
+    return split_labelled(read_table(path, layout))
 
 
-def checked_labels(table: Table) -> NDArray[np.str_]:
-    labels = table.labels()
-    unlabelled = np.flatnonzero(labels == "").tolist()
-    table.refuse(dict.fromkeys(unlabelled, "the label is empty; fill it in, or delete the row"))
+def split_labelled(whole: Table) -> Labelled:
+    labels = whole.labels()
+    if not (known := labels != "").any():
+        raise ValueError(f"{whole.source} has no label in column {whole.label_name!r}")
+    table, labels = whole if known.all() else whole.where(known), labels[known]
+    _check_labels(table, labels)
+    columns = whole.columns()
+    raw = table.checked_raw(columns, allow_missing=True)
+    # A note below a table would become a class.
+    empty = np.isnan(raw).all(axis=1)
+    notes = np.flatnonzero(empty)[~np.isin(labels[empty], labels[~empty])].tolist()
+    table.refuse(dict.fromkeys(notes, "no row with this label has a feature; delete it"))
+    return Labelled(table, columns, raw, labels, table.ids(), whole.where(~known))
+
+
+def _check_labels(table: Table, labels: NDArray[np.str_]) -> None:
     classes, firsts = np.unique(labels, return_index=True)
     if len(classes) > MAX_CLASSES:
         raise ValueError(
             f"{table.source} has {len(classes):,} different labels, and the limit is "
-            f"{MAX_CLASSES:,}; is {table.layout.label_column!r} the column of classes?"
+            f"{MAX_CLASSES:,}; is {table.label_name!r} the column of classes?"
         )
     causes = {int(row): label_fault(str(labels[row])) for row in firsts}
     if labels[-1].casefold() in ("total", "totals") and len(labels) - 1 in causes:
         causes[len(labels) - 1] = "this looks like a row of totals; delete it"
     table.refuse({row: cause for row, cause in causes.items() if cause})
-    return labels
 
 
 def is_model_file(path: Path | str) -> bool:
@@ -74,18 +85,49 @@ def open_learner(
     """A learner from a seed table or a model file.
 
     `learning` holds the options that the user chose, and `unlabelled` names a table of samples
-    that help to fit the feature space.
+    that help to fit the feature space. A seed's rows without a label are the stream's beginning.
     """
-    options = Options(**learning)
+    Options(**learning)
     if is_model_file(path):
         if unlabelled:
             raise ValueError(f"{path} is a model, whose feature space is fitted; drop the sample")
         return _load(path, learning)
-    seed = read_labelled(path, layout, allow_missing=options.missing == "impute")
-    sample = _read_sample(unlabelled, layout, seed.columns) if unlabelled else None
+    seed = read_labelled(path, layout)
+    learner = start_learner(seed, learning, unlabelled)
+    if len(seed.unlabelled):
+        deque(answer_blocks(learner, [seed.unlabelled], Extras(), read_ahead=False), maxlen=0)
+    return learner
+
+
+def start_learner(
+    seed: Labelled, learning: Mapping[str, Any], unlabelled: Path | str | None = None
+) -> Learner:
+    """A learner that knows the true labels. The seed's other rows have only shaped its space."""
+    sample = _valid_rows([seed.unlabelled] if len(seed.unlabelled) else [], seed.columns)
+    if unlabelled:
+        blocks = stream_table(unlabelled, seed.table.layout, seed.columns.fields)
+        if not len(more := _valid_rows(blocks, seed.columns)):
+            raise ValueError(f"{unlabelled} has no valid rows")
+        sample = np.concatenate([more, sample])[:MAX_SAMPLE_ROWS]
     return Learner.from_seed(
-        seed.raw, seed.labels, ids=seed.ids, columns=seed.columns, unlabelled=sample, **learning
+        seed.raw
+        if Options(**learning).missing == "impute"
+        else without_gaps(seed.raw, seed.columns),
+        seed.labels,
+        ids=seed.ids,
+        columns=seed.columns,
+        unlabelled=sample if len(sample) else None,
+        **learning,
     )
+
+
+def without_gaps(raw: Floats, columns: Columns) -> Floats:
+    """True labels are too few to lose to a gap. It gets the median, or favours no level."""
+    if not (gaps := np.isnan(raw)).any():
+        return raw
+    neutral = {"category": UNSEEN, "boolean": NEITHER}
+    pairs = zip(columns.used, usual_row(raw), strict=True)
+    return np.where(gaps, [neutral.get(column.kind, median) for column, median in pairs], raw)
 
 
 def _load(path: Path | str, learning: Mapping[str, Any]) -> Learner:
@@ -107,13 +149,11 @@ def _load(path: Path | str, learning: Mapping[str, Any]) -> Learner:
     return learner
 
 
-def _read_sample(path: Path | str, layout: Layout, columns: Columns) -> Floats:
-    parts = []
-    for block in stream_table(path, layout, columns.names):
+def _valid_rows(blocks: Iterable[Table], columns: Columns) -> Floats:
+    parts = [np.empty((0, len(columns.used)))]
+    for block in blocks:
         raw, faults = block.raw(columns)
         parts.append(np.delete(raw, list(faults), axis=0))
         if sum(map(len, parts)) >= MAX_SAMPLE_ROWS:
             break
-    if not sum(map(len, parts)):
-        raise ValueError(f"{path} has no valid rows")
     return np.concatenate(parts)[:MAX_SAMPLE_ROWS]

@@ -1,118 +1,95 @@
-"""Rows of a file, and the labels, ids and raw matrix in them."""
+"""The features in the rows of a file: which they are, and their raw matrix."""
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from cercano.columns import CellError, Columns
-from cercano.support.arrays import Floats, Indices
-from cercano_connectors.tables.arrow import ArrowCells, is_list, name_key, tidy_texts
+from cercano.columns.vectors import vector_width
+from cercano.support.arrays import Floats
+from cercano_connectors.tables.arrow import (
+    ArrowCells,
+    is_list,
+    is_text,
+    matches,
+    name_key,
+)
+from cercano_connectors.tables.cells import positions, values
+from cercano_connectors.tables.cells.values import Faults
 from cercano_connectors.tables.layout import Layout
-from cercano_connectors.tables.numbers import Notation
-from cercano_connectors.tables.values import Faults, encode_cells, fill_from_vectors, typed_values
+from cercano_connectors.tables.rows import Rows
 
 VECTOR = "features"  # a list under this name holds all the features, as it does in a record
 
 
 @dataclass(frozen=True)
-class Table:
-    """A whole file or a block of one. Columns are found by name, whatever its case or spacing."""
+class Table(Rows):
+    """What every reader yields."""
 
-    source: str  # the file's name, for messages
-    cells: pa.Table  # as typed: text files give text
-    row_numbers: Indices  # as an editor or a spreadsheet counts them
-    layout: Layout
-    notation: Notation = field(default_factory=Notation)
-    faults: Mapping[int, str] = field(default_factory=dict)  # rows that could not be read
-    has_header: bool = True  # without one, as in JSON Lines, an absent column is only empty
-
-    def __len__(self) -> int:
-        return len(self.row_numbers)
-
-    def pieces(self, rows: int) -> Iterator[Self]:
-        """The table in parts of at most so many rows. An empty table is its own part."""
-        for start in range(0, len(self) or 1, rows):
-            faults = {
-                row - start: why for row, why in self.faults.items() if 0 <= row - start < rows
-            }
-            numbers = self.row_numbers[start : start + rows]
-            yield replace(
-                self, cells=self.cells.slice(start, rows), row_numbers=numbers, faults=faults
-            )
-
-    def place(self, row: int) -> str:
-        return f"{self.source}, row {self.row_numbers[row]}"
-
-    def refuse(self, faults: Mapping[int, str]) -> None:
-        """Raise for the first of the faults, if there are any."""
-        if faults:
-            first, others = min(faults), len(faults) - 1
-            more = f" (and {others:,} more {'rows' if others > 1 else 'row'})" if others else ""
-            raise ValueError(f"{self.place(first)}: {faults[first]}{more}")
-
-    def has(self, name: str) -> bool:
-        return name_key(name) in self._places
-
-    def column(self, name: str, advice: str = "") -> ArrowCells:
-        if not self.has(name):
-            names = [name for name in self._names if name]
-            shown = names if len(names) <= 12 else [*names[:8], "...", *names[-3:]]
-            raise ValueError(
-                f"{self.source} has no column {name!r} (it has {', '.join(shown):.300}){advice}"
-            )
-        return self.cells.column(self._place_of(name))
-
-    def texts(self, name: str, advice: str = "") -> list[str]:
-        return tidy_texts(self.column(name, advice)).to_pylist()
-
-    def labels(self) -> NDArray[np.str_]:
-        """Each row's label as typed, or "" where it has none."""
-        advice = "; name the column of classes with --label-column"
-        return np.array(self.texts(self.layout.label_column, advice), str)
-
-    def ids(self) -> list[str | None] | None:
-        if not self.has(self.layout.id_column):
-            return None
-        texts = tidy_texts(self.column(self.layout.id_column))
-        return pc.if_else(pc.equal(texts, ""), None, texts).to_pylist()
+    categories: frozenset[str] = frozenset()  # the columns that the format declares to be such
+    indices: range | None = None  # of a sparse file: those that its rows have shown so far
 
     def columns(self) -> Columns:
         """Judge which columns can serve as features."""
-        for name in self.layout.ignore:
-            self.column(name, "; correct --ignore")
+        for flag in ("ignore", "use", "categories"):
+            for name in getattr(self.layout, flag):
+                self.column(name, f"; correct --{flag}")
         if self.layout.id_column != Layout.id_column:
             self.column(self.layout.id_column, "; correct --id-column")
-        if (vectors := self._vectors) is not None:
-            return Columns.numbered(pc.mode(pc.list_value_length(vectors))[0]["mode"].as_py())
         features = {name: self.column(name) for name in self._feature_names}
         try:
-            columns = Columns.infer(
-                {name: typed_values(cells, self.notation) for name, cells in features.items()}
-            )
+            columns = self._judge(features)
         except CellError as error:
             raise ValueError(
                 f"{self.place(error.row)}: column {error.column!r} {error.cause}; "
-                "correct the cell, or --ignore the column"
+                "correct the cell, or name the column in --ignore or --categories"
             ) from None
         except ValueError as error:
             raise ValueError(f"{self.source}: {error}") from None
-        ignored = dict.fromkeys(self.layout.ignore, "ignored")
-        return replace(columns, left_out={**columns.left_out, **ignored})
+        others = dict.fromkeys(self.layout.ignore, "ignored")
+        if not self.named:
+            roles = {self.label_name: positions.THE_LABEL, self.layout.id_column: positions.THE_ID}
+            others |= {name: role for name, role in roles.items() if self.has(name)}
+        named = columns.named and self.named
+        return replace(columns, left_out={**columns.left_out, **others}, named=named)
+
+    def aligned(self, columns: Columns) -> Self:
+        """The table with the model's names, if it has none of its own."""
+        if self.named:
+            return self
+        names = positions.names_by_width(len(self._names), columns)
+        if names is None and (own := positions.names_by_width(len(self._feature_names), columns)):
+            renamed = dict(zip(self._feature_names, own, strict=True))
+            # The others keep their names, by which --id-column and --copy know them, if they can.
+            names = [renamed.get(name, "" if name in own else name) for name in self._names]
+        if names is None:
+            raise ValueError(
+                f"{self.source} has {len(self._names)} columns and no header, and the model has "
+                f"{len(columns.used)} features; add a row of names, or --ignore the others"
+            )
+        return replace(self, cells=self.cells.rename_columns(names), named=True)
 
     def raw(self, columns: Columns, allow_missing: bool = False) -> tuple[Floats, Faults]:
         """The raw matrix, and the cause for each row of it that must not be used."""
-        vectors = self._vectors
-        raw, faults = self._from_names(columns, optional=vectors is not None)
-        if vectors is not None:
-            fill_from_vectors(raw, faults, vectors)
+        if not self.named:
+            return self.aligned(columns).raw(columns, allow_missing)
+        vectors, width = None if VECTOR in columns.fields else self.vectors, len(columns.used)
+        if self.indices is not None:
+            first = positions.first_index(self.indices, columns, self.source)
+            raw, faults = values.encode_sparse(vectors, first, width), Faults()
+        elif vectors is None:
+            raw, faults = self._from_names(columns, optional=False)
+        else:
+            raw, faults = values.encode_vectors(vectors, VECTOR, width)
+            if (absent := np.isnan(raw[:, 0])).any():
+                by_name, others = self._from_names(columns, optional=True)
+                absent &= np.isnan(raw).all(axis=1)
+                raw = np.where(absent[:, None], by_name, raw)
+                faults = {row: why for row, why in others.items() if absent[row]} | faults
         return raw, columns.faults(raw, allow_missing) | faults | dict(self.faults)
 
     def checked_raw(self, columns: Columns, allow_missing: bool = False) -> Floats:
@@ -121,47 +98,88 @@ class Table:
         return raw
 
     @cached_property
-    def _names(self) -> list[str]:
-        return [unicodedata.normalize("NFC", name.strip()) for name in self.cells.column_names]
-
-    @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        places = defaultdict(list)
-        for place, name in enumerate(self._names):
-            places[name_key(name)].append(place)
-        return dict(places)
-
-    def _place_of(self, name: str) -> int:
-        alike = self._places[name_key(name)]
-        places = [place for place in alike if self._names[place] == name] or alike
-        if len(places) > 1:
-            raise ValueError(f"{self.source} has {len(places)} columns named {name!r}; rename one")
-        return places[0]
-
-    @cached_property
     def _feature_names(self) -> list[str]:
-        others = (self.layout.label_column, self.layout.id_column, *self.layout.ignore)
-        keys = set(map(name_key, others))
-        return [name for name in self._names if name and name_key(name) not in keys]
+        return self._names_but(self.label_name, self.layout.id_column, *self.layout.ignore)
 
     @cached_property
-    def _vectors(self) -> ArrowCells | None:
-        return self.column(VECTOR) if self.has(VECTOR) and is_list(self.column(VECTOR)) else None
+    def vectors(self) -> ArrowCells | None:
+        """The column that holds whole rows, as lists or as their text, if there is one."""
+        if not self.has(VECTOR) or VECTOR in map(name_key, self.layout.ignore):
+            return None
+        cells = self.column(VECTOR)
+        spelled = is_text(cells) and pc.any(matches(cells, r"^\s*\[\s*-?\.?\d")).as_py()
+        return cells if spelled or is_list(cells) else None
+
+    def _judge(self, features: Mapping[str, ArrowCells]) -> Columns:
+        if self.indices is not None:
+            return positions.indexed_columns(self.indices)
+        if self.vectors is not None:
+            beside = [name for name in features if name_key(name) != VECTOR]
+            left_out = dict.fromkeys(beside, f"{VECTOR!r} holds the whole row")
+            return replace(Columns.numbered(self._width(self.vectors)), left_out=left_out)
+
+        def among(chosen: Iterable[str]) -> list[str]:
+            keys = set(map(name_key, chosen))
+            return [name for name in features if name_key(name) in keys]
+
+        return Columns.infer(
+            {name: values.typed_values(cells, self.notation) for name, cells in features.items()},
+            use=among(self.layout.use),
+            categories=among([*self.layout.categories, *self.categories]),
+        )
+
+    def _width(self, vectors: ArrowCells) -> int:
+        """The usual length of the lists, or 0 if the column has none."""
+        if is_list(vectors):
+            modes = pc.mode(pc.list_value_length(vectors))
+            return modes[0]["mode"].as_py() if len(modes) else 0
+        return (is_text(vectors) and vector_width(np.asarray(vectors.slice(0, 100)))) or 0
 
     def _from_names(self, columns: Columns, optional: bool) -> tuple[Floats, Faults]:
-        names = list(columns.names)
-        if not (columns.named or optional or self.has(names[0])) and self.has_header:
-            names = self._feature_names
-            if len(names) != len(columns.used):
-                raise ValueError(
-                    f"{self.source} has {len(names)} feature columns, and the model, which knows "
-                    f"them by position, has {len(columns.used)}; --ignore the others"
-                )
-        transposed = np.full((len(names), len(self)), np.nan)
+        needed = self.has_header and not optional
+        by_name = (
+            columns.named or optional or self.has(columns.fields[0]) or self.has(columns.names[0])
+        )
+        sources = self._sources(columns) if by_name else self._sources_in_order(columns)
+        transposed = np.full((len(columns.used), len(self)), np.nan)
         faults: Faults = {}
-        for values, name, column in zip(transposed, names, columns.used, strict=True):
-            if self.has(name) or (self.has_header and not optional):
-                cells = self.column(name, "; the model needs it")
-                values[:], found = encode_cells(cells, column, self.notation)
-                faults = found | faults
+        for name, at in sources.items():
+            if not (self.has(name) or needed):
+                continue
+            cells = self.column(name, "; the model needs it")
+            if isinstance(at, slice):
+                matrix, found = values.encode_vectors(cells, name, at.stop - at.start)
+                transposed[at] = matrix.T
+            else:
+                transposed[at], found = values.encode_cells(cells, columns.used[at], self.notation)
+            faults = found | faults
         return np.ascontiguousarray(transposed.T), faults
+
+    def _sources(self, columns: Columns) -> dict[str, int | slice]:
+        """For each of the table's columns, the place or places of the raw matrix that it fills."""
+        sources: dict[str, int | slice] = {name: at for at, name in enumerate(columns.names)}
+        for name, places in columns.vectors.items():
+            if self.has(name) or not self.has(columns.names[places.start]):
+                for element in columns.names[places]:
+                    del sources[element]
+                sources[name] = places
+        return sources
+
+    def _sources_in_order(self, columns: Columns) -> dict[str, int | slice]:
+        sources: dict[str, int | slice] = {}
+        done = 0
+        for name in self._feature_names:
+            width = self._width(self.column(name))
+            sources[name] = slice(done, done + width) if width else done
+            done += width or 1
+        is_one_vector = len(sources) == 1 and done > 1
+        if is_one_vector:
+            return dict.fromkeys(sources, slice(0, len(columns.used)))
+        if done == len(columns.used) and self.has_header:
+            return sources
+        if not (self.has_header and len(self)):
+            return {}
+        raise ValueError(
+            f"{self.source} has {done} feature columns, and the model, which knows "
+            f"them by position, has {len(columns.used)}; --ignore the others"
+        )

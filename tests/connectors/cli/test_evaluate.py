@@ -112,3 +112,21 @@ def test_a_report_of_many_small_classes_lists_them():
 def test_a_mistake_is_named(capsys, flags, message):
     assert main(["evaluate", "blobs.csv", *flags.split()]) == 1
     assert message in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_gaps_and_blank_labels_stop_no_command(capsys):
+    whole = pd.read_csv("blobs.csv")
+    whole.drop([700, 701]).to_csv("without.csv", index=False)
+    expected = figures(capsys, "without.csv", "--seed-rows", "50")
+    whole.loc[700, "a"] = whole.loc[701, "label"] = None
+    whole.to_csv("gaps.csv", index=False)
+    assert figures(capsys, "gaps.csv", "--seed-rows", "50") == expected
+    whole.loc[0, "b"] = None
+    whole.to_csv("gaps.csv", index=False)
+    assert main(["evaluate", "gaps.csv", "--seed-rows", "50"]) == 0
+    said = capsys.readouterr().err
+    assert "Not scored: 1 with a gap, such as gaps.csv, row 702; --missing impute" in said
+    assert "Passed over: 1 of 1,200 rows" in said
+    assert main(["features", "gaps.csv"]) == 0
+    assert main(["reduce", "gaps.csv", "--method", "hart", "-o", "few.csv"]) == 0
+    assert 3 <= len(pd.read_csv("few.csv")) < 600

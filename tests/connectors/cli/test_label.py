@@ -198,3 +198,50 @@ def test_a_mistake_gets_one_line_that_names_it(capsys, arguments, message):
     assert last.startswith("error: ")
     assert message in last
     assert Path("seed.csv").read_text() == SEED
+
+
+@pytest.fixture
+def partly(digits):
+    """A table of which one row in twenty has its label, the truth, and the library's learner."""
+    frame = digits[0].reset_index(drop=True)
+    known = np.arange(len(frame)) % 20 == 0
+    frame.assign(label=frame.label.astype(str).where(known)).to_csv("partly.csv", index=False)
+    X, y = frame.drop(columns="label"), frame.label.astype(str)
+    learner = Learner.from_seed(X[known], y[known], unlabelled=X[~known])
+    return y, known, learner.process(X[~known]), learner
+
+
+@pytest.mark.parametrize("seed", [[], ["--seed", "partly.csv"]])
+def test_the_blanks_of_a_table_are_filled_in(partly, seed):
+    truth, known, expected, _ = partly
+    assert main(["label", *seed, "partly.csv", "-o", "out.csv"]) == 0
+    before, after = (pd.read_csv(name, dtype=str) for name in ("partly.csv", "out.csv"))
+    assert list(after) == [*before, "confidence", "status", "cause"]
+    assert after.filter(like="pixel").equals(before.filter(like="pixel"))
+    assert after.label[known].equals(truth[known]) and set(after.status[known]) == {"given"}
+    assert after.label[~known].tolist() == expected.labels.tolist()
+
+
+def test_a_seed_learns_from_its_rows_without_a_label(partly):
+    Path("stream.csv").write_text(Path("partly.csv").read_text().partition("\n")[0])
+    label("stream.csv", "--save", "model", seed="partly.csv")
+    assert Learner.load("model").stats() == partly[-1].stats()
+
+
+def test_a_seed_with_gaps_loses_no_label():
+    Path("seed.csv").write_text(SEED + "s7,,north,fine\ns8,30,,broken\ns9,,south,\n")
+    Path("stream.csv").write_text("temp,site\n29,south\n,south\n")
+    answers = label("stream.csv", "--save", "model")
+    assert (answers.label.tolist(), answers.status[1]) == (["broken", ""], "invalid")
+    assert Learner.load("model").stats().anchors == {"fine": 4, "worn": 3, "broken": 1}
+
+
+def test_a_row_number_does_not_make_the_stream_novel():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=400)
+    frame = pd.DataFrame({"UDI": range(400), "x": rng.normal(16 * truth), "label": truth})
+    frame[:20].to_csv("seed.csv", index=False)
+    frame[20:].to_csv("stream.csv", index=False)
+    answers = label("stream.csv")
+    assert answers.label.astype(int).tolist() == truth[20:].tolist()
+    assert (answers.status == "novel").mean() < 0.05

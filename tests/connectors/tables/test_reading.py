@@ -1,13 +1,18 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
+import tarfile
 import unicodedata
+import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +27,8 @@ RAW = [[21.5, 1200], [-3.25, 900], [1234.5, 2500]]
 LABELS = ["007", "NA", "dañado"]
 FRAME = pd.read_csv(io.StringIO(CLEAN), dtype={"label": str}, keep_default_na=False)
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+ARFF = b"@relation r\n@attribute x real\n@attribute label {a,1}\n@data\n1,a\n"
 
 AS_SAVED = {
     "clean": CLEAN,
@@ -47,6 +54,15 @@ AS_SAVED = {
     "unnamed index": FRAME.to_csv(),
     "all quoted": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL),
     "separate accents": unicodedata.normalize("NFD", CLEAN),
+    "spaces": CLEAN.replace(",", " "),
+    "aligned": FRAME.to_string(index=False),
+    "aligned by tabs": CLEAN.replace(",", "\t\t").replace("\t9", "9"),
+    "NumPy's header": "# " + CLEAN.replace(",", " "),
+    "R's write.table": FRAME.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
+    "R's write.table with commas": FRAME.rename(str).to_csv(
+        index_label=False, quoting=csv.QUOTE_NONNUMERIC
+    ),
+    "R's write.table with tabs": FRAME.to_csv(sep="\t", index_label=False),
     "JSON Lines": FRAME.to_json(orient="records", lines=True),
 }
 
@@ -74,11 +90,38 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, monkeypatch, for
     assert_clean(saved(AS_SAVED[form]))
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize("write", ["to_csv", "to_parquet", "to_excel"])
+def zipped(content, others=("__MACOSX/._pumps.csv", "README.txt", "data/")):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("data/pumps.csv", content)
+        for name in others:
+            archive.writestr(name, "")
+    return packed.getvalue()
+
+
+def tarred(content):
+    entry = tarfile.TarInfo("pumps.csv")
+    entry.size = len(content)
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
+        archive.addfile(entry, io.BytesIO(content))
+    return packed.getvalue()
+
+
+def test_an_archive_of_two_tables_needs_a_choice(saved):
+    path = saved(zipped(CLEAN, others=["test.csv"]))
+    with pytest.raises(
+        ValueError, match=r"holds data/pumps.csv, test.csv; choose one with --sheet"
+    ):
+        read_table(path)
+    assert_clean(path, Layout(sheet="pumps.csv"))
+
+
+@pytest.mark.parametrize(
+    "pack", [bytes, gzip.compress, bz2.compress, lzma.compress, zstandard.compress, zipped, tarred]
+)
+@pytest.mark.parametrize("write", ["to_csv", "to_parquet", "to_excel", "to_feather"])
 def test_the_format_shows_in_the_content(saved, write, pack):
     content = io.BytesIO()
-    getattr(FRAME, write)(content, index=False)
+    getattr(FRAME, write)(content)
     assert_clean(saved(pack(content.getvalue())))
 
 
@@ -134,19 +177,27 @@ def test_a_number_with_two_readings_is_not_guessed(saved, text, as_point, as_com
     [
         ("", "is empty"),
         ("x,label\n", "has no rows"),
-        ("1.5,2.5,a\n2.5,1.5,b\n", "starts with numbers"),
+        ("1.5,2.5\n2.5,1.5\n", r"no column 'label' \(it has x0, x1\).*--label-column"),
+        ("a,1.5,1\na,2.5,1\nb,1.5,2\nb,3.5,2\n", "--label-column"),
+        ("t,label\n21,5,a\n22,5,b\n23,1,b\n", "row 2: the row has 3 cells, and the header has 2"),
         ("x,class\n1,a\n", r"no column 'label' \(it has x, class\).*--label-column"),
         ("x,x,label\n1,2,a\n", "2 columns named 'x'"),
         ("x,label\n1,a\n\n2\n", "row 4: the row has 1 cells, and the header has 2"),
-        ("x,label\n1,a\n2,\n3,\n", r"row 3: the label is empty.*and 1 more row"),
-        ("x,label\n1,a\nn/a,b\n", "row 3: column 'x' is missing"),
+        ("x,label\n1,\n2,\n", "has no label in column 'label'"),
+        (
+            "label,x\na,1\nChecked,\nMay,\n",
+            r"row 3: no row with this label has a feature.*1 more row",
+        ),
         ("Title\nx,label\n1.5,a\n#DIV/0!,b\n2.5,b\n", "row 4: column 'x' .*#DIV/0!"),
         ("label,x\na,1\nb,2\nTotal,3\n", "row 4: this looks like a row of totals"),
         ('x,label\n1,"a\n2,b\n', "row 2: a quote is never closed"),
         ('[{"x": 1, "label": "a"}]', "one JSON array"),
         (gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
         (b"PAR1 cut short", "cannot be read"),
-        (b"PK\x03\x04 cut short", "cannot be read as a workbook"),
+        (b"PK\x03\x04 cut short", "cannot be read: File is not a zip file"),
+        (b"\xd0\xcf\x11\xe0 cut short", "cannot be read as a workbook"),
+        (bz2.compress(CLEAN.encode())[:-20] + bytes(20), "cannot be read"),
+        (b"\x80\x05\x95", "is a pickle"),
     ],
 )
 def test_a_faulty_seed_is_refused_with_its_place_and_cause(saved, content, message):
@@ -154,11 +205,11 @@ def test_a_faulty_seed_is_refused_with_its_place_and_cause(saved, content, messa
         read_labelled(saved(content))
 
 
-@pytest.mark.parametrize("start", ["x,label\n", '{"x": 1}\n'])
+@pytest.mark.parametrize("start", ["", "x,label\n", '{"x": 1}\n', "a 1:2\n", "@relation r\n"])
 def test_a_row_past_the_limit_is_refused(saved, monkeypatch, start):
     monkeypatch.setattr(chunks, "MAX_ROW_LENGTH", 100)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 50)
-    with pytest.raises(ValueError, match="row 2 is longer than 100 characters"):
+    with pytest.raises(ValueError, match=f"row {2 if start else 1} is longer than 100 characters"):
         read_table(saved(start + "1" * 1000))
 
 
@@ -216,7 +267,7 @@ def test_rows_match_the_csv_module_however_the_text_is_cut(rows, separator, size
 @given(st.lists(st.sampled_from([*(bytes([b]) for b in b'1.,;"\n\r {}[]:\0\xff'), b"x", b"label"])))
 def test_any_bytes_give_rows_or_a_message(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "fuzzed"
-    for start in (b"", b"x,label\n1,a\n", b'{"x":1,"label":"a"}\n'):
+    for start in (b"", b"x,label\n1,a\n", b'{"x":1,"label":"a"}\n', b"a 1:1\n", ARFF):
         path.write_bytes(start + b"".join(pieces))
         try:
             assert np.isfinite(read_labelled(path).raw).all()

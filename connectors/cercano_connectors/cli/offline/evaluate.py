@@ -1,13 +1,14 @@
 """`cercano evaluate`: what learning gains on a file whose labels are known."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from cercano.options import Options
-from cercano_connectors.cli.console import print_table, printable, progress_bar, say_columns
+from cercano_connectors.cli.console import print_table, printable, progress_bar, say, say_labelled
 from cercano_connectors.cli.flags import learning_flags, split_commas, table_flags
 from cercano_connectors.tables.layout import Layout
 from cercano_connectors.tables.paths import check_output
@@ -18,7 +19,7 @@ _PARTS_OF_A_THESIS_SCHEME = ("rule", "editor", "condenser")
 @table_flags
 @learning_flags
 def evaluate(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table with a label in each row.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of labelled rows.")],
     *,
     per_class: Annotated[int, typer.Option(min=1, help="Seed rows of each class.")] = 10,
     seed_rows: Annotated[
@@ -57,12 +58,12 @@ def evaluate(
     from cercano.evaluation.split import split_rows
     from cercano.evaluation.streams import Feedback
     from cercano_connectors.reports import summary
-    from cercano_connectors.tables.seeds import read_labelled
+    from cercano_connectors.tables.seeds import read_labelled, without_gaps
     from cercano_connectors.tables.writing import open_output
 
     feedback = Feedback(label_rate, label_delay, options.random_state)
-    data = read_labelled(file, layout, allow_missing=options.missing == "impute")
-    say_columns(data.columns)
+    data = read_labelled(file, layout)
+    say_labelled(data)
     split = split_rows(
         np.unique(data.labels, return_inverse=True)[1],
         per_class=per_class,
@@ -70,9 +71,22 @@ def evaluate(
         order=order,
         random_state=options.random_state,
     )
+    raw, gaps = data.raw, np.asarray(np.isnan(data.raw).any(axis=1))
+    if options.missing != "impute" and gaps.any():
+        # A learner takes them in its seed, and refuses them in its stream.
+        raw, refused = raw.copy(), split.stream[gaps[split.stream]]
+        raw[split.seed] = without_gaps(raw[split.seed], data.columns)
+        split = replace(split, stream=split.stream[~gaps[split.stream]])
+        if not len(split.stream):
+            raise ValueError("every row beyond the seed has a gap; add --missing impute")
+        if len(refused):
+            say(
+                f"Not scored: {len(refused):,} with a gap, such as {data.table.place(refused[0])}; "
+                "--missing impute answers them"
+            )
     with progress_bar() as progress:
         found = comparison.compare(
-            data.raw,
+            raw,
             data.labels,
             split,
             columns=data.columns,

@@ -65,7 +65,8 @@ class Report:
         options, columns = self.chosen.training.options, self.chosen.training.columns
         settings: dict[str, Any] = {"space": self.chosen.space.name}
         ignore = list(self.layout.ignore)
-        if self.is_selection and columns.named and "+" not in self.method:
+        by_name = columns.named and not columns.vectors
+        if self.is_selection and by_name and "+" not in self.method:
             settings["space"] = "scale"
             ignore += [name for name in columns.names if name not in self.chosen.selected]
         elif takes_keep(self.method):
@@ -155,8 +156,8 @@ def _read(file: Path, layout: Layout, options: Options) -> tuple[TrainingSet, li
     """Rows without a label, in a table that has some, serve as a sample of the stream."""
     table = read_table(file, layout)
     columns = table.columns()
-    raw = table.checked_raw(columns, options.missing == "impute")
-    named = table.has(layout.label_column) or layout.label_column != Layout.label_column
+    raw = table.checked_raw(columns, allow_missing=True)
+    named = table.has(table.label_name) or layout.label_column != Layout.label_column
     labels = table.labels() if named else np.full(len(raw), "")
     known = labels != "" if len(set(labels) - {""}) > 1 else np.ones(len(raw), bool)
     classes, codes = np.unique(labels[known], return_inverse=True)

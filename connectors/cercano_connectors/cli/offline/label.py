@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,9 @@ from cercano_connectors.cli.console import progress_bar, say, say_learner
 from cercano_connectors.cli.flags import learning_flags, split_commas, table_flags
 from cercano_connectors.tables.layout import STANDARD_STREAM, Layout
 from cercano_connectors.tables.paths import check_output, is_pipe
+
+if TYPE_CHECKING:
+    from cercano_connectors.tables.table import Table
 
 
 @table_flags
@@ -20,7 +23,10 @@ def label(
     stream: Annotated[
         Path, typer.Argument(metavar="STREAM", help="The rows to label; - is standard input.")
     ] = Path(STANDARD_STREAM),
-    seed: Annotated[Path, typer.Option(help="A table of labelled rows, or a saved model.")],
+    seed: Annotated[
+        Path | None,
+        typer.Option(help="A table with labelled rows, or a saved model.", show_default="STREAM"),
+    ] = None,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file.")
     ] = Path(STANDARD_STREAM),
@@ -43,6 +49,7 @@ def label(
     """Label a file or standard input: one row out for each row in.
 
     The learner is the daemon's, so it gives the labels that a one-partition topic would get.
+    Without --seed, a partly labelled table comes back with its blank labels filled in.
     """
     check_output(output, inputs=(stream, seed, sample, save))
     if save:
@@ -53,20 +60,33 @@ def label(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
-    from cercano_connectors.tables.answers import INVALID, Extras, answer_blocks
+    from cercano_connectors.tables.answers import INVALID, Extras, answer_blocks, fill_blanks
     from cercano_connectors.tables.reading import stream_table
-    from cercano_connectors.tables.seeds import is_model_file, open_learner
+    from cercano_connectors.tables.seeds import (
+        is_model_file,
+        open_learner,
+        split_labelled,
+        start_learner,
+    )
     from cercano_connectors.tables.writing import open_writer
 
-    if save and not is_model_file(seed):
+    if save and seed and not is_model_file(seed):
         check_output(save, inputs=(seed,))
-    learner = open_learner(seed, layout, learning, sample)
+    whole = _table_to_fill(stream, seed, layout)
+    if whole is None:
+        learner = open_learner(seed or stream, layout, learning, sample)
+    else:
+        learner = start_learner(split_labelled(whole), learning, sample)
     say_learner(learner)
     extras = Extras(split_commas(copy or []), probabilities, explain)
     counts, first_fault = Counter[str](), None
     with progress_bar(beside=output) as progress, open_writer(output, live=stream_is_pipe) as write:
-        blocks = stream_table(stream, layout, learner.columns.names, progress)
-        for block, answers in answer_blocks(learner, blocks, extras, read_ahead=not stream_is_pipe):
+        if whole is None:
+            blocks = stream_table(stream, layout, learner.columns.fields, progress)
+            answered = answer_blocks(learner, blocks, extras, read_ahead=not stream_is_pipe)
+        else:
+            answered = iter([fill_blanks(learner, whole, extras)])
+        for block, answers in answered:
             write(answers)
             counts.update(answers["status"].to_pylist())
             if counts[INVALID] and not first_fault:
@@ -80,3 +100,18 @@ def label(
     say(f"Rows: {counts.total():,} in all{shares}")
     if first_fault:
         say(f"First invalid: {first_fault}")
+
+
+def _table_to_fill(stream: Path, seed: Path | None, layout: Layout) -> "Table | None":
+    """The stream, if it is its own seed and has labels to fill in."""
+    from cercano_connectors.tables.reading import read_table
+
+    if seed and seed.resolve() != stream.resolve():
+        return None
+    table = read_table(stream, layout)
+    if not (seed or table.has(table.label_name)):
+        raise ValueError(
+            f"Missing option '--seed', and {table.source} has no column {table.label_name!r} "
+            "whose blanks could be filled in"
+        )
+    return table if not seed or (table.labels() == "").any() else None

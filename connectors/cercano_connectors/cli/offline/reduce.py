@@ -1,13 +1,14 @@
 """`cercano reduce`: edit or condense a labelled table, or compare the ways to."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cercano.rules.tuning import Tuning
-from cercano_connectors.cli.console import print_table, say, say_columns
+from cercano_connectors.cli.console import print_table, say, say_labelled
 from cercano_connectors.cli.flags import flags_from, split_commas, table_flags
 from cercano_connectors.tables.layout import STANDARD_STREAM, Layout
 from cercano_connectors.tables.paths import check_output
@@ -70,14 +71,15 @@ def reduce(
         check_output(path, inputs=(file,))
 
     from cercano.reduction import Reducer
-    from cercano_connectors.tables.seeds import read_labelled
+    from cercano_connectors.tables.seeds import read_labelled, without_gaps
 
     # Unscaled features have no common spread for ε to follow, so it is the thesis's.
     tuning = tuning if scale else {"epsilon": 1.0} | tuning
     names = (chains or USUAL_RIVALS) if compare else ("+".join(chains),)
     reducers = {name: Reducer.named(name, **tuning) for name in names}
     rows = read_labelled(file, layout)
-    say_columns(rows.columns)
+    rows = replace(rows, raw=without_gaps(rows.raw, rows.columns))
+    say_labelled(rows)
     if compare:
         from cercano.evaluation.reducers import cross_validate, stratified_folds
 

@@ -6,11 +6,17 @@ import select
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
+from cercano.support.arrays import Indices
+
 CHUNK_BYTES = 2 * 2**20
 MAX_ROW_LENGTH = 4 * 2**20
 GATHER_SECONDS = 0.05  # how long to wait for more rows of a pipe
 
 NOT_TEXT = "is not {} text; save the file as UTF-8, or name its encoding with --encoding"
+
+Lines = tuple[Indices, list[str]]
 
 
 def text_chunks(file: io.BufferedIOBase, encoding: str, is_pipe: bool) -> Iterator[str]:
@@ -27,6 +33,17 @@ def text_chunks(file: io.BufferedIOBase, encoding: str, is_pipe: bool) -> Iterat
             last = text[-1]
     rest = lines.decode(b"", final=True)
     yield rest if (last + rest).endswith("\n") else rest + "\n"
+
+
+def numbered_lines(texts: Iterator[str], source: str) -> Iterator[Lines]:
+    """The lines of each chunk that are not blank, and their numbers."""
+    rest, next_row = "", 1
+    for chunk in texts:
+        *lines, rest = (rest + chunk).split("\n")
+        filled = [place for place, line in enumerate(lines) if line and not line.isspace()]
+        yield next_row + np.array(filled, np.int64), [lines[place] for place in filled]
+        next_row += len(lines)
+        refuse_long_row(rest, source, next_row)
 
 
 def _read_ready(file: io.BufferedIOBase, is_pipe: bool) -> bytes:

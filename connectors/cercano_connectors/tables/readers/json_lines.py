@@ -1,21 +1,22 @@
 """JSON Lines, in blocks. A nested field is a column with a dotted name."""
 
 import itertools
+import json
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 
 from cercano_connectors.tables.arrow import from_values
+from cercano_connectors.tables.cells.numbers import Notation
+from cercano_connectors.tables.cells.values import Faults
 from cercano_connectors.tables.layout import Layout
-from cercano_connectors.tables.numbers import Notation
 from cercano_connectors.tables.readers import chunks
 from cercano_connectors.tables.table import VECTOR, Table
-from cercano_connectors.tables.values import Faults
 
 MAX_BLOCK_CELLS = 20_000_000
+MAX_PREFIX_LENGTH = 1000  # each nested field's name repeats those above it
 
 JsonObject = dict[str, Any]
 
@@ -23,28 +24,34 @@ _RECORDS = msgspec.json.Decoder(JsonObject)
 
 
 def read_json_lines(texts: Iterator[str], source: str, layout: Layout) -> Iterator[Table]:
-    rest, next_row = "", 1
-    for chunk in texts:
-        *lines, rest = (rest + chunk).split("\n")
-        filled = [place for place, line in enumerate(lines) if line and not line.isspace()]
-        cells, faults = _parse([lines[place] for place in filled], source, layout.encoding)
-        numbers = next_row + np.array(filled, np.int64)
-        notation = Notation(layout.decimal)
+    notation = Notation(layout.decimal)
+    for numbers, lines in chunks.numbered_lines(texts, source):
+        cells, faults = _parse(lines, source, layout.encoding)
         yield Table(source, cells, numbers, layout, notation, faults, has_header=False)
-        next_row += len(lines)
-        chunks.refuse_long_row(rest, source, next_row)
+
+
+def _decode(line: str) -> JsonObject:
+    try:
+        return _RECORDS.decode(line)
+    except msgspec.DecodeError:
+        if "NaN" not in line and "Infinity" not in line:
+            raise
+    # Python writes these words, though JSON lacks them.
+    record = json.loads(line, parse_constant=lambda word: None if word == "NaN" else float(word))
+    msgspec.json.encode(record)  # refuses what is not Unicode
+    return msgspec.convert(record, JsonObject)
 
 
 def _parse(lines: list[str], source: str, encoding: str) -> tuple[pa.Table, Faults]:
     records, faults = [], Faults()
     for place, line in enumerate(lines):
         try:
-            record = _RECORDS.decode(line)
+            record = _decode(line)
             records.append(_flat(record) if line.count("{") > 1 else record)
             continue
         except UnicodeError:
             faults[place] = f"the row {chunks.NOT_TEXT.format(encoding)}"
-        except (msgspec.DecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             faults[place] = f"the row is not one JSON object ({error})"
         records.append({})
     names = dict.fromkeys(itertools.chain.from_iterable(records))
@@ -58,6 +65,8 @@ def _parse(lines: list[str], source: str, encoding: str) -> tuple[pa.Table, Faul
 
 
 def _flat(record: JsonObject, prefix: str = "") -> JsonObject:
+    if len(prefix) > MAX_PREFIX_LENGTH:
+        raise ValueError(f"its nested names have over {MAX_PREFIX_LENGTH:,} characters")
     flat = {}
     for name, value in record.items():
         if isinstance(value, dict):

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from cercano.columns import Column
 from cercano.columns.cells import as_text
+from cercano.columns.vectors import stack_vectors
 from cercano.support.arrays import Floats, Indices
-from cercano_connectors.tables.arrow import ArrowCells, is_text, tidy_texts
-from cercano_connectors.tables.numbers import Notation
+from cercano_connectors.tables.arrow import ArrowCells, is_list, is_text, tidy_texts
+from cercano_connectors.tables.cells.numbers import Notation
 
 Faults = dict[int, str]  # from a row's place in the table to what is wrong with it
 
@@ -19,7 +20,7 @@ Faults = dict[int, str]  # from a row's place in the table to what is wrong with
 def typed_values(cells: ArrowCells, notation: Notation) -> NDArray[Any]:
     """The cells as `Columns.infer` takes them: floats if all are plain numbers, else text."""
     if pa.types.is_nested(cells.type):
-        return np.fromiter(cells.to_pylist(), object)
+        return _objects(cells)
     numbers, unusual = _plain_numbers(cells, notation)
     if len(unusual) and pc.any(pc.not_equal(tidy_texts(cells.take(unusual)), "")).as_py():
         return np.asarray(notation.respell(tidy_texts(cells))[0])
@@ -37,15 +38,45 @@ def encode_cells(cells: ArrowCells, column: Column, notation: Notation) -> tuple
     return values, {int(unusual[place]): cause for place, cause in faults.items()}
 
 
-def fill_from_vectors(raw: Floats, faults: Faults, vectors: ArrowCells) -> None:
-    """Overwrite each row that has a list of features."""
-    width = raw.shape[1]
-    lengths = np.asarray(pc.list_value_length(vectors).fill_null(-1))
-    for row in np.flatnonzero((lengths >= 0) & (lengths != width)).tolist():
-        faults[row] = f"expected {width} features, not {lengths[row]}"
+def encode_vectors(cells: ArrowCells, name: str, width: int) -> tuple[Floats, Faults]:
+    """A row for each list, or for its text. The row of an empty cell is missing."""
+    if not _has_number_lists(cells):
+        matrix, causes = stack_vectors(_objects(cells), width)
+        return matrix, {row: f"column {name!r} {cause}" for row, cause in causes.items()}
+    lengths = np.asarray(pc.list_value_length(cells).fill_null(-1))
     fitting = lengths == width
-    numbers = pc.cast(pc.list_flatten(vectors.filter(fitting)), pa.float64(), safe=False)
-    raw[fitting] = np.asarray(numbers).reshape(-1, width)
+    numbers = _flat_numbers(cells if fitting.all() else cells.filter(fitting)).reshape(-1, width)
+    if fitting.all():
+        return numbers, {}
+    matrix = np.full((len(cells), width), np.nan)
+    matrix[fitting] = numbers
+    unfit = np.flatnonzero((lengths >= 0) & ~fitting).tolist()
+    return matrix, {row: f"expected {width} features, not {lengths[row]}" for row in unfit}
+
+
+def encode_sparse(cells: ArrowCells, first: int, width: int) -> Floats:
+    """Lists of any length, from the index `first` on. What a list lacks is 0."""
+    raw, done = np.zeros((len(cells), width)), 0
+    for block in filter(len, cells.chunks):  # within one, all are equally long
+        numbers = _flat_numbers(block).reshape(len(block), -1)[:, first : first + width]
+        raw[done : done + len(block), : numbers.shape[1]] = numbers
+        done += len(block)
+    return raw
+
+
+def _has_number_lists(cells: ArrowCells) -> bool:
+    kinds = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_null)
+    return is_list(cells) and any(is_kind(cells.type.value_type) for is_kind in kinds)
+
+
+def _flat_numbers(lists: ArrowCells) -> Floats:
+    return np.asarray(pc.cast(pc.list_flatten(lists), pa.float64(), safe=False))
+
+
+def _objects(cells: ArrowCells) -> NDArray[Any]:
+    if _has_number_lists(cells) and not pa.types.is_null(cells.type.value_type):
+        return cells.to_numpy(zero_copy_only=False)
+    return np.fromiter(cells.to_pylist(), object)
 
 
 def _plain_numbers(cells: ArrowCells, notation: Notation) -> tuple[Floats, Indices]:

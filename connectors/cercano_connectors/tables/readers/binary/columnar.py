@@ -1,0 +1,122 @@
+"""Parquet and Feather, in blocks. A nested field is a column with a dotted name."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cercano_connectors.tables.arrow import is_list, plain_cells
+from cercano_connectors.tables.cells.numbers import Notation
+from cercano_connectors.tables.layout import Layout
+from cercano_connectors.tables.readers import limits
+from cercano_connectors.tables.table import Table
+
+BLOCK_ROWS = 8192
+_PREFIXED_ROWS = 256  # of text that repeats the start of the row before, at no cost in the file
+_SHORT_CELL = 1024  # bytes
+_FRAME_MARKS = (0xFD2FB528, 0x184D2204)  # Zstandard's and LZ4's
+_ADVICE = "write it in smaller groups of rows, or without its longest column"
+
+
+def read_parquet(
+    file: Any, source: str, layout: Layout, allowed: int, progress: Callable[[float], None]
+) -> Iterator[Table]:
+    import pyarrow.parquet
+
+    described = pyarrow.parquet.ParquetFile(file)
+    metadata = described.metadata
+    rows = min(BLOCK_ROWS, limits.block_rows(metadata.num_columns, source))
+    texts: dict[int, bool] = {}  # whether each group of rows has a dictionary for the column
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        unpacked = 0
+        for place in range(metadata.num_columns):
+            chunk, fixed_length = group.column(place), metadata.schema.column(place).length
+            # A few bytes can stand for a list of any length.
+            unpacked += chunk.total_uncompressed_size + 8 * (chunk.num_values - group.num_rows)
+            rows = min(rows, limits.BLOCK_BYTES // max(fixed_length, 1) or 1)
+            if "DELTA_BYTE_ARRAY" in chunk.encodings:
+                rows = min(rows, _PREFIXED_ROWS)
+            if chunk.physical_type == "BYTE_ARRAY":
+                plain = not chunk.has_dictionary_page or "DELTA" in "".join(chunk.encodings)
+                texts[place] = texts.get(place, True) and not plain
+        if unpacked > allowed:
+            raise limits.too_large(source, allowed, _ADVICE)
+    # Read as a dictionary, a long text is held once however many rows have it.
+    shared = [metadata.schema.column(place).path for place in texts if texts[place]]
+    parquet = pyarrow.parquet.ParquetFile(
+        file, metadata=metadata, read_dictionary=shared, buffer_size=2**16, pre_buffer=False
+    )
+    groups = range(metadata.num_row_groups)
+    batches = (batch for group in groups for batch in parquet.iter_batches(rows, [group]))
+    for block in _blocks(batches, described.schema_arrow, source, layout, allowed):
+        yield block
+        progress(block.row_numbers[-1] / metadata.num_rows)
+
+
+def read_feather(file: Any, source: str, layout: Layout, allowed: int) -> Iterator[Table]:
+    """Arrow's own format, as a file or as a stream."""
+    start = 8 if file.read(6) == b"ARROW1" else 0
+    file.seek(start)
+    messages = pa.ipc.MessageReader.open_stream(file)
+    if any(message.body and _unpacked_size(message.body) > allowed for message in messages):
+        raise limits.too_large(source, allowed, _ADVICE)
+    file.seek(0)
+    reader = pa.ipc.open_file(file) if start else pa.ipc.open_stream(file)
+    batches = map(reader.get_batch, range(reader.num_record_batches)) if start else reader
+    yield from _blocks(map(_validated, batches), reader.schema, source, layout, allowed)
+
+
+def _unpacked_size(body: pa.Buffer) -> float:
+    """Each compressed buffer starts on a word, with its unpacked length and then a frame."""
+    words = np.frombuffer(body, "<i8", len(body) // 8)
+    lengths = words[:-1][np.isin(words[1:] & 0xFFFFFFFF, _FRAME_MARKS)]
+    return float(lengths[(lengths > 0) & (lengths < 2**40)].sum())
+
+
+def _validated(batch: pa.RecordBatch) -> pa.RecordBatch:
+    batch.validate(full=True)  # the reader trusts the file's offsets
+    return batch
+
+
+def _blocks(
+    batches: Iterator[pa.RecordBatch], schema: pa.Schema, source: str, layout: Layout, allowed: int
+) -> Iterator[Table]:
+    declared = _flattened(schema.empty_table()).schema
+    categories = frozenset(each.name for each in declared if pa.types.is_dictionary(each.type))
+    done, notation = 0, Notation(layout.decimal)
+    for batch in batches:
+        table = _flattened(pa.Table.from_batches([batch]))
+        sizes = [max(map(_longest, cells.chunks), default=0) for cells in table.columns]
+        if sum(sizes) > allowed:
+            raise limits.too_large(source, allowed, _ADVICE)
+        rows = min(BLOCK_ROWS, limits.BLOCK_BYTES // (sum(sizes) or 1) or 1)
+        for start in range(0, len(table), rows):
+            # Long texts are spelled out only by whoever needs them.
+            pairs = zip(table.slice(start, rows).columns, sizes, strict=True)
+            columns = [cells if size > _SHORT_CELL else plain_cells(cells) for cells, size in pairs]
+            cells = pa.table(columns, table.column_names)
+            numbers = done + 1 + np.arange(len(cells))
+            done += len(cells)
+            yield Table(source, cells, numbers, layout, notation, categories=categories)
+
+
+def _flattened(table: pa.Table) -> pa.Table:
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
+
+
+def _longest(cells: pa.Array) -> int:
+    """The most bytes that a cell can grow to when its dictionary is spelled out."""
+    if pa.types.is_dictionary(cells.type):
+        values = plain_cells(cells.dictionary)
+        is_bytes = values.type in (pa.string(), pa.binary(), pa.large_binary())
+        return pc.max(pc.binary_length(values)).as_py() or 0 if is_bytes else 0
+    if pa.types.is_struct(cells.type):
+        return sum(map(_longest, cells.flatten()))
+    if is_list(cells) and (each := _longest(cells.values)):
+        fixed = getattr(cells.type, "list_size", None)
+        return each * int(fixed or np.diff(cells.offsets).max(initial=0))
+    return 0
