@@ -18,6 +18,7 @@ from cercano.snapshot import MAGIC
 from cercano.space.features import usual_row
 from cercano.support.arrays import Floats
 from cercano_connectors.tables.answers import Extras, answer_blocks
+from cercano_connectors.tables.arrow import tidy_texts
 from cercano_connectors.tables.layout import Layout
 from cercano_connectors.tables.reading import read_table, stream_table
 from cercano_connectors.tables.table import Table
@@ -45,6 +46,7 @@ def split_labelled(whole: Table) -> Labelled:
     labels = whole.labels()
     if not (known := labels != "").any():
         raise ValueError(f"{whole.source} has no label in column {whole.label_name!r}")
+    _refuse_totals(whole)
     table, labels = whole if known.all() else whole.where(known), labels[known]
     _check_labels(table, labels)
     columns = whole.columns()
@@ -56,6 +58,16 @@ def split_labelled(whole: Table) -> Labelled:
     return Labelled(table, columns, raw, labels, table.ids(), whole.where(~known))
 
 
+def _refuse_totals(table: Table) -> None:
+    for cells in (table.cells.column(0), table.column(table.label_name)):
+        last = tidy_texts(cells.slice(len(table) - 1))[0].as_py()
+        if (
+            last.casefold() in ("total", "totals")
+            and tidy_texts(cells).to_pylist().count(last) == 1
+        ):
+            table.refuse({len(table) - 1: "this looks like a row of totals; delete it"})
+
+
 def _check_labels(table: Table, labels: NDArray[np.str_]) -> None:
     classes, firsts = np.unique(labels, return_index=True)
     if len(classes) > MAX_CLASSES:
@@ -64,8 +76,6 @@ def _check_labels(table: Table, labels: NDArray[np.str_]) -> None:
             f"{MAX_CLASSES:,}; is {table.label_name!r} the column of classes?"
         )
     causes = {int(row): label_fault(str(labels[row])) for row in firsts}
-    if labels[-1].casefold() in ("total", "totals") and len(labels) - 1 in causes:
-        causes[len(labels) - 1] = "this looks like a row of totals; delete it"
     table.refuse({row: cause for row, cause in causes.items() if cause})
 
 

@@ -95,10 +95,15 @@ def _keeps_pace(rising: Floats, steps: Floats) -> bool:
 def _never_repeat(values: Floats) -> bool:
     """Whether whole numbers lie so close that some would coincide, had they been measured.
 
-    This is the birthday problem, with as many days as the numbers span.
+    This is the birthday problem, with as many days as the numbers span. The first rows of each
+    class are close only for the common classes, but then form an unbroken run.
     """
     gaps = np.diff(np.sort(values))
     if not gaps.all():
         return False
+    if np.convolve(gaps == 1, np.ones(_FEWEST_ROWS)).max() == _FEWEST_ROWS:
+        return True
+    if values.min() in (0, 1) and np.all(gaps[: _FEWEST_ROWS - 2] == 1):  # shorter, from the top
+        return True
     span = 1 + np.minimum(gaps, _LONGEST_GAP * np.median(gaps)).sum()
     return bool(np.log1p(-np.arange(len(values)) / span).sum() < np.log(_CHANCE))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import filterfalse, islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from cercano.support.arrays import Floats
 
 # Lists this long do not agree in length by chance, so the few that differ are mistakes.
 _SURELY_A_VECTOR = 8
+_GLANCE = 100  # cells that show a column of anything else for what it is
 _BRACKETS = ("[]", "{}")  # PostgreSQL writes the second
 
 
@@ -57,7 +59,9 @@ def as_vector(cell: Any) -> Floats | None:
 
 def vector_width(cells: Cells) -> int | None:
     """The length of the column's vectors, or None if it is no column of vectors."""
-    filled = [cell for cell in cells.tolist() if not _is_gap(cell)]
+    if all(as_vector(cell) is None for cell in islice(filterfalse(_is_gap, cells), _GLANCE)):
+        return None
+    filled = list(filterfalse(_is_gap, cells))
     vectors = (vector for vector in map(as_vector, filled) if vector is not None)
     for width, count in Counter(map(len, vectors)).most_common(1):
         if width and count > (len(filled) / 2 if width >= _SURELY_A_VECTOR else len(filled) - 1):

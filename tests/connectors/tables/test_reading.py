@@ -190,6 +190,7 @@ def test_a_number_with_two_readings_is_not_guessed(saved, text, as_point, as_com
         ),
         ("Title\nx,label\n1.5,a\n#DIV/0!,b\n2.5,b\n", "row 4: column 'x' .*#DIV/0!"),
         ("label,x\na,1\nb,2\nTotal,3\n", "row 4: this looks like a row of totals"),
+        ("id,x,label\na,1,a\nb,2,b\nTotal,3,\n", "row 4: this looks like a row of totals"),
         ('x,label\n1,"a\n2,b\n', "row 2: a quote is never closed"),
         ('[{"x": 1, "label": "a"}]', "one JSON array"),
         (gzip.compress(CLEAN.encode())[:-12], "cannot be read"),

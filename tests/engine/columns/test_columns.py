@@ -60,6 +60,8 @@ def test_every_kind_of_frame_gives_the_same_columns_and_matrix(frame):
         ("n", [10 * row for row in COUNT], "a row counter"),
         ("n", [*range(1, 6), *range(501, 506)], "a row counter"),
         ("n", [7 * row % ROWS for row in COUNT], "a row counter"),
+        ("UDI", [*range(1, 11), 51, 70, 78, 161, 162, 169, 195, 208, 243, 249], "a row counter"),
+        ("X", [1, 2, 3, 4, 5, 51, 70, 78, 161, 162], "a row counter"),
         ("No", RISING, "a row counter"),
         ("step", sorted(COUNT * 3), "a row counter"),
         ("Unnamed: 0", COUNT * 2, "a row counter"),

@@ -1,6 +1,8 @@
 """Parquet and Feather, in blocks. A nested field is a column with a dotted name."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -23,36 +25,53 @@ _ADVICE = "write it in smaller groups of rows, or without its longest column"
 def read_parquet(
     file: Any, source: str, layout: Layout, allowed: int, progress: Callable[[float], None]
 ) -> Iterator[Table]:
-    import pyarrow.parquet
+    from pyarrow.parquet import ParquetFile
 
-    described = pyarrow.parquet.ParquetFile(file)
-    metadata = described.metadata
+    described = ParquetFile(file)
+    metadata, stored = described.metadata, described.schema
+    options = {"metadata": metadata, "buffer_size": 2**16, "pre_buffer": False}
     rows = min(BLOCK_ROWS, limits.block_rows(metadata.num_columns, source))
-    texts: dict[int, bool] = {}  # whether each group of rows has a dictionary for the column
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        unpacked = 0
-        for place in range(metadata.num_columns):
-            chunk, fixed_length = group.column(place), metadata.schema.column(place).length
-            # A few bytes can stand for a list of any length.
-            unpacked += chunk.total_uncompressed_size + 8 * (chunk.num_values - group.num_rows)
-            rows = min(rows, limits.BLOCK_BYTES // max(fixed_length, 1) or 1)
-            if "DELTA_BYTE_ARRAY" in chunk.encodings:
-                rows = min(rows, _PREFIXED_ROWS)
-            if chunk.physical_type == "BYTE_ARRAY":
-                plain = not chunk.has_dictionary_page or "DELTA" in "".join(chunk.encodings)
-                texts[place] = texts.get(place, True) and not plain
-        if unpacked > allowed:
+    widest = max((stored.column(at).length for at in range(metadata.num_columns)), default=0)
+    rows = min(rows, limits.BLOCK_BYTES // max(widest, 1) or 1)
+
+    def batches(number: int) -> Iterator[pa.RecordBatch]:
+        group = metadata.row_group(number)
+        chunks = list(map(group.column, range(group.num_columns)))
+        # A few bytes can stand for a list of any length.
+        items = sum(chunk.num_values - group.num_rows for chunk in chunks)
+        if 8 * items + sum(chunk.total_uncompressed_size for chunk in chunks) > allowed:
             raise limits.too_large(source, allowed, _ADVICE)
-    # Read as a dictionary, a long text is held once however many rows have it.
-    shared = [metadata.schema.column(place).path for place in texts if texts[place]]
-    parquet = pyarrow.parquet.ParquetFile(
-        file, metadata=metadata, read_dictionary=shared, buffer_size=2**16, pre_buffer=False
-    )
-    groups = range(metadata.num_row_groups)
-    batches = (batch for group in groups for batch in parquet.iter_batches(rows, [group]))
-    for block in _blocks(batches, described.schema_arrow, source, layout, allowed):
+        reader = partial(ParquetFile, file, **options)
+        shared = _long_texts(reader, number, chunks)
+        prefixed = any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in chunks)
+        size = min(rows, _PREFIXED_ROWS) if prefixed else rows
+        return reader(read_dictionary=shared).iter_batches(size, [number])
+
+    every = chain.from_iterable(map(batches, range(metadata.num_row_groups)))
+    for block in _blocks(every, described.schema_arrow, source, layout, allowed):
         yield block
         progress(block.row_numbers[-1] / metadata.num_rows)
+
+
+def _long_texts(reader: Callable[..., Any], group: int, chunks: list[Any]) -> list[str]:
+    """The columns to read as dictionaries, which hold a text once however many rows have it.
+
+    That is slow for others. A group's first row brings the whole dictionary, or none.
+    """
+    paths = [
+        chunk.path_in_schema
+        for chunk in chunks
+        if chunk.physical_type == "BYTE_ARRAY"
+        and chunk.has_dictionary_page
+        and "DELTA" not in "".join(chunk.encodings)
+    ]
+    flat = [path for path in paths if "." not in path]
+    first = (
+        next(reader(read_dictionary=flat).iter_batches(1, [group], flat), None) if flat else None
+    )
+    pairs = zip(first.column_names, first.columns, strict=True) if first else ()
+    short = {name for name, cells in pairs if 0 < _longest(cells) <= _SHORT_CELL}
+    return [path for path in paths if path not in short]
 
 
 def read_feather(file: Any, source: str, layout: Layout, allowed: int) -> Iterator[Table]:
