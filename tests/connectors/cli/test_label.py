@@ -222,10 +222,11 @@ def test_the_blanks_of_a_table_are_filled_in(partly, seed):
     assert after.label[~known].tolist() == expected.labels.tolist()
 
 
-def test_a_seed_learns_from_its_rows_without_a_label(partly):
+def test_a_seed_learns_from_its_rows_without_a_label(partly, capsys):
     Path("stream.csv").write_text(Path("partly.csv").read_text().partition("\n")[0])
     label("stream.csv", "--save", "model", seed="partly.csv")
     assert Learner.load("model").stats() == partly[-1].stats()
+    assert "without a label: 1,612" in capsys.readouterr().err
 
 
 def test_a_seed_with_gaps_loses_no_label():

@@ -66,6 +66,15 @@ def test_bad_records_get_dead_letters_and_leave_the_model_alone():
     assert readings[catalogue.TOMBSTONES][()] == readings[catalogue.INVALID][()] == 1
 
 
+def test_a_change_gets_an_answer_and_a_delete_gets_none():
+    world = started(id_field="payload.after.id")
+    changes = [{"op": "d", "before": GOOD, "after": None}, {"op": "c", "after": GOOD}]
+    world.write("in", [{"schema": {}, "payload": change} for change in changes])
+    world.settle()
+    assert [(each["id"], each["source"]) for each in world.values("labels")] == [("g", "0:1:0")]
+    assert not world.read("dead-letters")
+
+
 def test_a_restart_needs_only_the_name():
     world = started(id_field="serial", embedding_version="v1")
     world.stop(world.leader)

@@ -106,6 +106,14 @@ def test_a_long_text_that_nobody_needs_is_never_spelled_out(path):
     assert read_table(path, Layout(ignore=("note",))).columns().names == ("x",)
 
 
+def test_texts_that_share_their_start_come_a_few_at_a_time(path):
+    notes = pa.chunked_array([["short"] * 100, *[pa.array([MEGABYTE] * 10)] * 40])
+    prefixed = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    pyarrow.parquet.write_table(pa.table({"note": notes}), path, **prefixed)
+    rows, peak = peak_of_streaming(path)
+    assert rows == 500 and peak < 300 * 2**20
+
+
 @pytest.mark.parametrize(("line", "count", "kept"), [("", 100_000, 0), ("1", 4000, 4000)])
 def test_short_lines_under_a_wide_header_take_little_room(path, line, count, kept):
     header = ",".join(["label", *(f"c{place}" for place in range(5000))])

@@ -150,6 +150,12 @@ def test_a_stray_cell_far_out_is_named_instead_of_filling_memory(tmp_path):
         read_table(tmp_path / "book.xlsx")
 
 
+def test_an_error_in_a_workbook_is_no_gap(tmp_path):
+    FRAME.assign(temp=[1.5, "#DIV/0!", 2.5]).to_excel(tmp_path / "book.xlsx", engine="openpyxl")
+    with pytest.raises(ValueError, match="row 3: column 'temp' needs a number, not '#DIV/0!'"):
+        read_labelled(tmp_path / "book.xlsx")
+
+
 def test_a_workbook_of_two_tables_needs_a_choice(tmp_path):
     path = tmp_path / "book.xlsx"
     with pd.ExcelWriter(path) as book:

@@ -78,6 +78,8 @@ def label(
     else:
         learner = start_learner(split_labelled(whole), learning, sample)
     say_learner(learner)
+    if learner.seen and not is_model_file(seed or stream):
+        say(f"Learned from the seed's rows without a label: {learner.seen:,}")
     extras = Extras(split_commas(copy or []), probabilities, explain)
     counts, first_fault = Counter[str](), None
     with progress_bar(beside=output) as progress, open_writer(output, live=stream_is_pipe) as write:
@@ -96,6 +98,10 @@ def label(
         raise ValueError(f"no row is valid; {first_fault}")
     if save:
         learner.save(save)
+    _say_counts(counts, first_fault)
+
+
+def _say_counts(counts: Counter[str], first_fault: str | None) -> None:
     shares = "".join(f", {count:,} {status}" for status, count in counts.most_common())
     say(f"Rows: {counts.total():,} in all{shares}")
     if first_fault:

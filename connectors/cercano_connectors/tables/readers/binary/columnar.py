@@ -16,7 +16,7 @@ from cercano_connectors.tables.readers import limits
 from cercano_connectors.tables.table import Table
 
 BLOCK_ROWS = 8192
-_PREFIXED_ROWS = 256  # of text that repeats the start of the row before, at no cost in the file
+_FEW_ROWS = 64
 _SHORT_CELL = 1024  # bytes
 _FRAME_MARKS = (0xFD2FB528, 0x184D2204)  # Zstandard's and LZ4's
 _ADVICE = "write it in smaller groups of rows, or without its longest column"
@@ -43,14 +43,24 @@ def read_parquet(
             raise limits.too_large(source, allowed, _ADVICE)
         reader = partial(ParquetFile, file, **options)
         shared = _long_texts(reader, number, chunks)
-        prefixed = any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in chunks)
-        size = min(rows, _PREFIXED_ROWS) if prefixed else rows
+        size = min(rows, _rows_of_prefixed_texts(reader, number, chunks))
         return reader(read_dictionary=shared).iter_batches(size, [number])
 
     every = chain.from_iterable(map(batches, range(metadata.num_row_groups)))
     for block in _blocks(every, described.schema_arrow, source, layout, allowed):
         yield block
         progress(block.row_numbers[-1] / metadata.num_rows)
+
+
+def _rows_of_prefixed_texts(reader: Callable[..., Any], group: int, chunks: list[Any]) -> int:
+    """A text may repeat the start of the one before for free, so only reading shows its length."""
+    paths = [chunk.path_in_schema for chunk in chunks if "DELTA_BYTE_ARRAY" in chunk.encodings]
+    for batch in (
+        reader().iter_batches(_FEW_ROWS, [group], paths, use_threads=False) if paths else ()
+    ):
+        if batch.get_total_buffer_size() > limits.BLOCK_BYTES * _FEW_ROWS / BLOCK_ROWS:
+            return _FEW_ROWS
+    return BLOCK_ROWS
 
 
 def _long_texts(reader: Callable[..., Any], group: int, chunks: list[Any]) -> list[str]:

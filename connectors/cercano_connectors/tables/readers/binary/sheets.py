@@ -12,7 +12,7 @@ from datetime import timedelta
 from typing import Any
 
 import msgspec
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 UNREADABLE = 3  # an exit status
 
@@ -20,7 +20,8 @@ Sheet = list[tuple[int, list[Any]]]  # the rows that are not empty, each with it
 
 
 def _rows(workbook: CalamineWorkbook, title: str) -> Sheet:
-    rows = workbook.get_sheet_by_name(title, load_merged_cells=False).to_python(False)
+    sheet = workbook.get_sheet_by_name(title, load_merged_cells=False)
+    rows: Any = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     return [
         (number, list(map(_plain, row)))
         for number, row in enumerate(rows, 1)
@@ -32,6 +33,8 @@ def _plain(value: Any) -> Any:
     """A workbook keeps every number as a float, but the label 7 was not typed as 7.0."""
     if type(value) is float:
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    if type(value) is CellError:
+        return value.value
     if type(value) is timedelta:
         return value // timedelta(microseconds=1)
     return None if value == "" else value
