@@ -6,6 +6,13 @@ from typing import Any, Literal
 
 MAX_CAPACITY = 10_000_000
 MAX_NEIGHBOURS = 100
+_PLAIN_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("capacity", "random_state", "k", "keep", "clusters"), int),
+    **dict.fromkeys(("metric", "missing", "scheme", "space"), str.__str__),
+    **dict.fromkeys(("rule", "editor", "condenser"), str.__str__),
+    "threshold": float,
+    "learn": bool,
+}
 
 
 def option(default: Any, explanation: str) -> Any:
@@ -71,6 +78,11 @@ class Options:
         require_share("threshold", self.usual_threshold)
         for label, threshold in self.class_thresholds.items():
             require_share(f"class_thresholds[{label!r}]", threshold)
+            thresholds[label] = float(threshold)
+        # 100.0 and Fraction(1, 2) pass those checks, but a stored model holds plain values.
+        for name, kind in _PLAIN_TYPES.items():
+            if (value := getattr(self, name)) is not None:
+                object.__setattr__(self, name, kind(value))
 
     @property
     def usual_threshold(self) -> float:

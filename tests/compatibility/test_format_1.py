@@ -116,3 +116,13 @@ def test_a_daemon_rolls_back_to_a_kept_version(world):
     world.settle()
     assert world.order(Rollback(2)).is_done
     assert {"s150", "s350", "s420"} <= anchor_ids(world.model.learner)
+
+
+def test_two_spellings_that_were_two_classes_stay_so_until_merged():
+    learner, labels, rows = load("spellings"), [True, "true", 2.0, "2"], [[0], [9], [18], [27]]
+    assert learner.classify(rows).labels.tolist() == labels
+    assert learner.options.class_thresholds == {"2": 0.3}
+    assert learner.teach(rows, labels).truth.tolist() == labels
+    learner.rename("true", True)
+    learner.rename(2.0, "2")
+    assert learner.stats().anchors == {True: 4, "2": 4}

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from cercano.learner import Learner
 from cercano.result import STATUSES, Neighbours
 from cercano.support.arrays import Floats
-from cercano_connectors.tables.arrow import ArrowCells, as_texts, name_key
+from cercano_connectors.tables.arrow import ArrowCells, as_texts, from_values, name_key
 from cercano_connectors.tables.cells.values import Faults
 from cercano_connectors.tables.layout import Layout
 from cercano_connectors.tables.readers.limits import BLOCK_CELLS
@@ -91,7 +91,7 @@ def _answers(
     causes = np.full(len(block), None)
     causes[list(faults)] = list(faults.values())
     answers = {
-        "label": pa.array(result.classes.tolist()).take(result.codes).take(places),
+        "label": from_values(result.classes.tolist()).take(result.codes).take(places),
         "confidence": _rounded(result.confidence).take(places),
         "status": pa.array(STATUSES).take(result.status_codes).take(places).fill_null(INVALID),
         "cause": pa.array(causes, pa.string()),

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cercano.base.classes import MAX_LABEL_LENGTH
+from cercano.base.spellings import usual_spellings
 from cercano.support.arrays import Indices, Mask
 from cercano_connectors.tables.arrow import (
     ArrowCells,
@@ -94,13 +95,15 @@ class Rows:
         return positions.guess_label({name: self.column(name) for name in free}) or chosen
 
     def labels(self) -> NDArray[np.str_]:
-        """Each row's label as typed, or "" where it has none."""
+        """Each row's label as typed, in one spelling for a class, or "" where it has none."""
         cells = self.column(self.label_name, "; name the column of classes with --label-column")
         if pa.types.is_floating(cells.type):
             cells = pc.if_else(pc.is_nan(cells), None, cells)
         # NumPy gives every row the room of the longest, so keep only enough to refuse it.
         texts = pc.utf8_slice_codeunits(tidy_texts(cells), 0, MAX_LABEL_LENGTH + 1)
-        return np.array(texts.to_pylist(), str)
+        distinct = pc.unique(texts)
+        usual = np.array(usual_spellings(distinct.to_pylist()), str)
+        return usual[np.asarray(pc.index_in(texts, distinct))]
 
     def ids(self) -> list[str | None] | None:
         if not self.has(self.layout.id_column):

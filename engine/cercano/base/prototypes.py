@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cercano.support.arrays import Indices, Mask, Memberships, Vectors
 from cercano.support.hashing import fingerprints
 from cercano.support.stored_arrays import alike
+from cercano.support.text import escaped
 
 Ids = NDArray[np.object_]  # text, or None
 
@@ -83,7 +84,7 @@ class Prototypes(Samples):
 
 def as_ids(ids: Sequence[Any]) -> Ids:
     """Ids are compared as text, so 7 and "7" are one."""
-    return np.array([None if id_ is None or id_ != id_ else str(id_) for id_ in ids], object)
+    return np.array([None if x is None or x != x else escaped(str(x)) for x in ids], object)
 
 
 def one_hot(codes: Indices, classes: int) -> Memberships:

@@ -25,6 +25,7 @@ from cercano.columns.kinds import judge_column
 from cercano.columns.vectors import find_vectors, stack_vectors, vector_width
 from cercano.support.arrays import Floats
 from cercano.support.jit import kernel
+from cercano.support.text import is_unicode
 
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -41,6 +42,12 @@ class Columns:
     used: tuple[Column, ...]
     left_out: Mapping[str, str] = field(default_factory=dict)
     named: bool = True  # False for a plain array, whose columns are matched by position
+
+    def __post_init__(self) -> None:
+        levels = (level for column in self.used for level in column.levels)
+        for text in (*self.names, *levels, *self.left_out):
+            if not (isinstance(text, str) and is_unicode(text)):
+                raise ValueError(f"a column's name or level must be valid text, not {text!r:.60}")
 
     @classmethod
     def infer(
@@ -202,11 +209,7 @@ def _encode_column(column: Column, cells: Cells) -> Floats:
 
 
 def _is_sound(column: Column) -> bool:
-    return (
-        all(isinstance(text, str) for text in (column.name, *column.levels))
-        and column.kind in ("number", "boolean", "category")
-        and bool(column.levels) == (column.kind == "category")
-    )
+    return column.kind == "category" if column.levels else column.kind in ("number", "boolean")
 
 
 def _describe_fault(value: float) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cercano.base.spellings import usual_spellings
 from cercano.columns import Columns
 from cercano.evaluation import baselines, scores
 from cercano.evaluation.split import Split
@@ -89,6 +90,9 @@ def compare(
     feedback, learners = feedback or Feedback(), learners or {"cercano": {}}
     first = next(iter(learners.values()))
     classes, codes = np.unique(labels, return_inverse=True)
+    if isinstance(classes[0], str):
+        labels = np.array(usual_spellings(classes.tolist()))[codes]
+        classes, codes = np.unique(labels, return_inverse=True)
     stream, truth, done = raw[split.stream], codes[split.stream], 0
 
     def advance(rows: int) -> None:

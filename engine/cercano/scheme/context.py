@@ -37,7 +37,11 @@ class Context:
     def __post_init__(self) -> None:
         if len(self.classes) != self.knowledge.class_count:
             raise ValueError("the classes do not fit the prototypes")
-        self.configure()
+        name, given = self.classes.name, self.options  # which may spell a class in another way
+        self.configure(
+            class_thresholds={name(x): value for x, value in given.class_thresholds.items()},
+            frozen_classes=tuple(map(name, given.frozen_classes)),
+        )
 
     def configure(self, **changes: Any) -> None:
         self.options = options = replace(self.options, **changes)

@@ -246,3 +246,21 @@ def test_a_row_number_does_not_make_the_stream_novel():
     answers = label("stream.csv")
     assert answers.label.astype(int).tolist() == truth[20:].tolist()
     assert (answers.status == "novel").mean() < 0.05
+
+
+def test_whole_numbers_in_two_spellings_are_one_class(capsys):
+    labels = ["0.0", "1.0", "007", "7"] * 3 + ["0", "1", "007", "7.0"] * 3
+    rows = [f"{row % 4 * 9 + row / 50},{name}" for row, name in enumerate(labels)]
+    Path("joined.csv").write_text("\n".join(["x,label", *rows]))
+    assert main(["label", "--seed", "joined.csv", "joined.csv", "-o", "out.csv"]) == 0
+    assert "Classes: 0 (6), 1 (6), 007 (6), 7 (6)" in capsys.readouterr().err
+    assert main(["evaluate", "joined.csv", "--seed-rows", "4", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["scores"]["cercano"]["accuracy"] == 1
+
+
+@pytest.mark.parametrize("labels", [[7, "worn"], [2**64 - 1, -1], [True, 2]], ids=str)
+def test_a_model_with_labels_of_several_types_labels_a_file(labels):
+    Learner.from_seed({"x": [0.5, 9.5]}, labels).save("mixed")
+    Path("two.csv").write_text("x\n1.5\n8.5\n")
+    assert main(["label", "--seed", "mixed", "two.csv", "-o", "out.csv"]) == 0
+    assert pd.read_csv("out.csv", dtype=str).label.tolist() == [str(x).lower() for x in labels]
