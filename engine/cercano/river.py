@@ -1,6 +1,6 @@
 """The learner as a River classifier."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +11,7 @@ from river.utils import dataframe
 from cercano import mixed
 from cercano.base.classes import label_fault
 from cercano.columns import Columns
+from cercano.columns.gaps import GapFiller
 from cercano.learner import Learner
 from cercano.options import Options
 from cercano.result import Result
@@ -30,7 +31,8 @@ class CercanoClassifier(base.Classifier):
 
     The keywords are those of `Learner.from_seed`, but `missing` is "impute" by default, since
     features may come and go in River. Through the first 1,024 samples the learner starts afresh
-    each time their number doubles; that settles its features and their scales.
+    each time their number doubles; that settles its features, their scales, and whether an
+    absent one means 0.
 
     >>> model = CercanoClassifier(k=3)
     >>> model.learn_one({"rpm": 900, "site": "north"}, "fine")
@@ -46,6 +48,7 @@ class CercanoClassifier(base.Classifier):
         self._learner: Learner | None = None
         self._keys: list[Hashable] = []  # of the learner's columns
         self._all_numbers = False
+        self._fill: Callable[[Floats], Floats] = np.asarray
         self._early: list[tuple[Sample, Label | None]] = []  # emptied when the warm-up ends
         self._restart_at = 1
         self._waiting: list[tuple[Floats, Label | None]] = []
@@ -118,7 +121,7 @@ class CercanoClassifier(base.Classifier):
         return self._learner.classify(self._encode_all(self._learner, samples))
 
     def _queue(self, learner: Learner, raw: Floats, label: Label | None) -> None:
-        for cause in learner.columns.faults(raw, learner.options.missing == "impute").values():
+        for cause in learner.columns.faults(raw).values():
             raise ValueError(cause)
         self._waiting.append((raw, label))
         self._credit = min(self._credit + 1, BURST * BATCH)
@@ -136,9 +139,10 @@ class CercanoClassifier(base.Classifier):
             mixed.learn(self._learner, np.concatenate(rows), labels)
 
     def _warm_up(self, arrivals: list[tuple[Sample, Label | None]]) -> None:
-        if self._learner is None and all(label is None for _, label in arrivals):
+        if not self._early and all(label is None for _, label in arrivals):
             return
-        if len(self._early) + len(arrivals) >= self._restart_at:
+        has_features = self._learner is not None or any(x for x, _ in arrivals)
+        if has_features and len(self._early) + len(arrivals) >= self._restart_at:
             if self._learner is not None:
                 self._restart_at *= 2  # a restart that fails is not tried again at each sample
             self._restart([*self._early, *arrivals])
@@ -151,9 +155,14 @@ class CercanoClassifier(base.Classifier):
         samples, labels = zip(*history, strict=True)
         keys = {str(key): key for key in sorted(set().union(*samples), key=str)}
         table = {name: [sample.get(key) for sample in samples] for name, key in keys.items()}
-        columns = Columns.infer(table)
-        options = {"missing": "impute", **self.options}
-        self._learner = mixed.start(columns.encode(table), labels, columns=columns, **options)
+        # A text that has not varied yet is kept, or a first sample of texts would have no feature.
+        columns = Columns.infer(table, use=[name for name in table if _is_one_text(table[name])])
+        options, raw = {"missing": "impute", **self.options}, columns.encode(table)
+        # The learner passes over an unlabelled row with a gap, and in River every row may have one.
+        imputing = options["missing"] == "impute"
+        fill = GapFiller(raw[:: len(raw) // WARM_UP or 1], columns) if imputing else self._fill
+        self._learner = mixed.start(fill(raw), labels, columns=columns, **options)
+        self._fill = fill
         names = [name for name in (*columns.vectors, *columns.names) if name in keys]
         self._keys, self._waiting = [keys[name] for name in names], []
         has_levels = any(column.kind == "category" for column in columns.used)
@@ -161,12 +170,19 @@ class CercanoClassifier(base.Classifier):
 
     def _encode(self, learner: Learner, x: Sample) -> Floats:
         if self._all_numbers:
-            with suppress(KeyError, TypeError, ValueError, OverflowError):
-                return np.fromiter(map(x.__getitem__, self._keys), float, len(self._keys))[None]
+            with suppress(TypeError, ValueError, OverflowError):
+                raw = np.fromiter(map(x.get, self._keys), float, len(self._keys))  # None is NaN
+                return self._fill(raw[None])
         return self._encode_all(learner, [x])
 
     def _encode_all(self, learner: Learner, samples: Sequence[Sample]) -> Floats:
-        return learner.columns.encode({str(k): [x.get(k) for x in samples] for k in self._keys})
+        table = {str(key): [x.get(key) for x in samples] for key in self._keys}
+        return self._fill(learner.columns.encode(table))
+
+
+def _is_one_text(cells: Sequence[Any]) -> bool:
+    given = [cell for cell in cells if cell is not None]
+    return all(isinstance(cell, str) for cell in given) and len(set(given)) == 1
 
 
 def _as_label(y: Any) -> Label | None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from river import checks, datasets, evaluate, metrics, neighbors, preprocessing
+from river import checks, datasets, evaluate, feature_extraction, metrics, neighbors, preprocessing
 
 from cercano.river import WARM_UP, CercanoClassifier
 from tests.engine.tables import blobs
@@ -114,3 +114,62 @@ def test_a_list_of_numbers_is_a_vector():
     for step in range(8):
         model.learn_one({"shake": [step % 2, 0.5], "rpm": 9}, step % 2)
     assert [model.predict_one({"shake": [x, 0.5], "rpm": 9}) for x in (0.1, 0.9)] == [0, 1]
+
+
+def later_accuracy(model, samples, labels):
+    right = []
+    for x, y in zip(samples, labels, strict=True):
+        right.append(model.predict_one(x) == y)
+        model.learn_one(x, y)
+    return np.mean(right[len(right) // 2 :])
+
+
+@pytest.mark.parametrize(
+    "encoder",
+    [
+        preprocessing.OneHotEncoder(drop_zeros=True),
+        (lambda x: " ".join(x.values())) | feature_extraction.BagOfWords(),
+        (lambda x: " ".join(x.values())) | feature_extraction.TFIDF(),
+    ],
+    ids=["one-hot", "counts", "tf-idf"],
+)
+def test_what_a_sparse_sample_leaves_out_is_zero(encoder):
+    levels = np.random.default_rng(0).integers(4, size=(600, 3)).tolist()
+    samples = [{f"c{at}": f"c{at}is{level}" for at, level in enumerate(row)} for row in levels]
+    labels = [row[0] > row[1] for row in levels]
+    assert later_accuracy(encoder | CercanoClassifier(), samples, labels) > 0.95
+
+
+def test_samples_of_nothing_but_text_are_learned_from_the_first():
+    samples = [{"site": site} for site in ["north", "south"] * 10]
+    assert later_accuracy(CercanoClassifier(), samples, [0, 1] * 10) == 1
+
+
+def test_a_label_on_an_empty_first_sample_is_kept():
+    model = CercanoClassifier()
+    model.learn_one({}, "quiet")
+    model.learn_one({"alarm": 1}, "loud")
+    assert [model.predict_one(x) for x in ({}, {"alarm": 1})] == ["quiet", "loud"]
+
+
+@pytest.mark.parametrize("stop", [100, WARM_UP + 100])
+def test_learning_goes_on_when_a_feature_stops_arriving(stop):
+    model = CercanoClassifier()
+    samples = [x | {"e": 500 + x["a"]} if row < stop else x for row, x in enumerate(SAMPLES)]
+    for row, x in enumerate(samples[:1200]):
+        model.learn_one(x, Y[row] if row < 30 else None)
+    admitted = model.learner.stats().admitted
+    for x in samples[1200:]:
+        model.learn_one(x)
+    assert model.learner.stats().admitted > admitted
+    assert (model.predict_many(FRAME) == Y).mean() > 0.9
+    for step in range(5):
+        model.learn_one(dict.fromkeys("abcd", 50.0 + step), "new")
+    assert model.predict_one(dict.fromkeys("abcd", 52.5)) == "new"
+
+
+def test_an_absent_feature_can_be_refused():
+    model = CercanoClassifier(missing="invalid")
+    model.learn_one({"a": 1, "b": 2.5}, "fine")
+    with pytest.raises(ValueError, match="column 'a' is missing"):
+        model.learn_one({"b": 2.5}, "fine")

@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from cercano.base.classes import MAX_CLASSES, label_fault
 from cercano.columns import Columns
-from cercano.columns.column import NEITHER, UNSEEN
+from cercano.columns.gaps import without_gaps
 from cercano.learner import Learner
 from cercano.options import Options
 from cercano.snapshot import MAGIC
-from cercano.space.features import usual_row
 from cercano.support.arrays import Floats
 from cercano_connectors.tables.answers import Extras, answer_blocks
 from cercano_connectors.tables.arrow import tidy_texts
@@ -129,15 +128,6 @@ def start_learner(
         unlabelled=sample if len(sample) else None,
         **learning,
     )
-
-
-def without_gaps(raw: Floats, columns: Columns) -> Floats:
-    """True labels are too few to lose to a gap. It gets the median, or favours no level."""
-    if not (gaps := np.isnan(raw)).any():
-        return raw
-    neutral = {"category": UNSEEN, "boolean": NEITHER}
-    pairs = zip(columns.used, usual_row(raw), strict=True)
-    return np.where(gaps, [neutral.get(column.kind, median) for column, median in pairs], raw)
 
 
 def _load(path: Path | str, learning: Mapping[str, Any]) -> Learner:

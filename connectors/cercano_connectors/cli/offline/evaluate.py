@@ -54,11 +54,12 @@ def evaluate(
 
     import numpy as np
 
+    from cercano.columns.gaps import without_gaps
     from cercano.evaluation import comparison
     from cercano.evaluation.split import split_rows
     from cercano.evaluation.streams import Feedback
     from cercano_connectors.reports import summary
-    from cercano_connectors.tables.seeds import read_labelled, without_gaps
+    from cercano_connectors.tables.seeds import read_labelled
     from cercano_connectors.tables.writing import open_output
 
     feedback = Feedback(label_rate, label_delay, options.random_state)

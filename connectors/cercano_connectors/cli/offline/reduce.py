@@ -70,8 +70,9 @@ def reduce(
     for path in filter(None, (output, plot)):
         check_output(path, inputs=(file,))
 
+    from cercano.columns.gaps import without_gaps
     from cercano.reduction import Reducer
-    from cercano_connectors.tables.seeds import read_labelled, without_gaps
+    from cercano_connectors.tables.seeds import read_labelled
 
     # Unscaled features have no common spread for ε to follow, so it is the thesis's.
     tuning = tuning if scale else {"epsilon": 1.0} | tuning
