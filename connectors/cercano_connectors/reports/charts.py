@@ -12,6 +12,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 from cercano.evaluation import scores
 from cercano.evaluation.comparison import (
     ALL_KNOWN,
+    BEST_RIVAL,
     FROZEN,
     LAST_LABEL,
     MAJORITY,
@@ -21,7 +22,12 @@ from cercano.evaluation.comparison import (
 
 BLUE, ORANGE, GREY = "#0b62a4", "#d9730d", "#6b7280"
 SCHEME_COLOURS = (BLUE, ORANGE, "#8e44ad", "#c0392b", "#17a2b8", "#a67c00", "#d6569f", "#111111")
-BASELINE_LINES = {FROZEN: (GREY, "-"), ALL_KNOWN: ("#1b8a5a", "--"), SUPERVISED_CURVE: (GREY, ":")}
+BASELINE_LINES = {
+    BEST_RIVAL: ("#111111", "-."),
+    FROZEN: (GREY, "-"),
+    ALL_KNOWN: ("#1b8a5a", "--"),
+    SUPERVISED_CURVE: (GREY, ":"),
+}
 MOST_WINDOWS, LEAST_WINDOW_ROWS = 60, 200
 
 

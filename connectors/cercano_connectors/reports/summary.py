@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cercano.evaluation.comparison import FROZEN, Comparison
+from cercano.evaluation.comparison import BEST_RIVAL, FROZEN, Comparison
 
 HEADER = ("", "accuracy", "balanced", "coverage", "if confident")
 
@@ -30,9 +30,10 @@ def setting(comparison: Comparison) -> list[str]:
 
 
 def verdict(comparison: Comparison, precision: float) -> list[str]:
-    gain = 100 * (comparison.learner.right.mean() - comparison.entry(FROZEN).right.mean())
-    change = f"{'gains' if gain >= 0 else 'loses'} {abs(gain):.1f} points"
-    sentences = [f"Against the frozen classifier, {comparison.learner.name} {change} of accuracy."]
+    sentences = [
+        f"Against the best rival ({comparison.rival}), {_change(comparison, BEST_RIVAL)}.",
+        f"Against the frozen classifier, {_change(comparison, FROZEN)}.",
+    ]
     goal = f"{100 * precision:g}% precision"
     if reached := comparison.tradeoff.reaching(precision):
         threshold, coverage = reached
@@ -41,6 +42,12 @@ def verdict(comparison: Comparison, precision: float) -> list[str]:
             f"A threshold of {threshold:g} gives {goal}, on {coverage:.1%} of rows.",
         ]
     return [*sentences, f"No threshold gives {goal}."]
+
+
+def _change(comparison: Comparison, other: str) -> str:
+    gain = 100 * (comparison.learner.right.mean() - comparison.entry(other).right.mean())
+    change = f"{'gains' if gain >= 0 else 'loses'} {abs(gain):.1f} points"
+    return f"{comparison.learner.name} {change} of accuracy"
 
 
 def as_json(comparison: Comparison, precision: float) -> dict[str, Any]:
@@ -53,5 +60,6 @@ def as_json(comparison: Comparison, precision: float) -> dict[str, Any]:
         "unseeded_classes": comparison.unseeded.tolist(),
         "drift_events": int(comparison.run.drift_events.sum()),
         "scores": {entry.name: entry.scores() for entry in comparison.entries},
+        "best_rival": comparison.rival,
         "precision": {"goal": precision, "threshold": threshold, "coverage": coverage},
     }

@@ -13,9 +13,11 @@ FROZEN_NEIGHBOURS = 3
 CURVE_BATCHES = 20
 
 
-def frozen(seed: Vectors, seed_codes: Indices, stream: Vectors) -> Indices:
-    """3-NN on the seed, weighted by inverse distance."""
-    distances, indices = nearest(seed, stream, FROZEN_NEIGHBOURS)
+def frozen(
+    seed: Vectors, seed_codes: Indices, stream: Vectors, k: int = FROZEN_NEIGHBOURS
+) -> Indices:
+    """k-NN on the seed, weighted by inverse distance."""
+    distances, indices = nearest(seed, stream, k)
     memberships = one_hot(seed_codes, seed_codes.max() + 1)
     return vote(inverse_distance(distances, 1e-12), indices, memberships).argmax(axis=1)
 

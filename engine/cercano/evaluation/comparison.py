@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cercano.base.spellings import usual_spellings
 from cercano.columns import Columns
 from cercano.evaluation import baselines, scores
+from cercano.evaluation.rivals import run_rivals
 from cercano.evaluation.split import Split
 from cercano.evaluation.streams import Feedback, Run, run_stream
 from cercano.fitting import fit_space
@@ -19,11 +20,13 @@ from cercano.options import Options
 from cercano.result import CONFIDENT, NOVEL
 from cercano.support.arrays import Floats, Indices
 
+BEST_RIVAL = "best rival"
 FROZEN = "frozen 3-NN"
 MAJORITY = "majority class"
 LAST_LABEL = "repeat the last label"
 ALL_KNOWN = "all labels known"
 SUPERVISED_CURVE = "supervised curve"
+HEAT_ROWS = 10_000  # enough to tell rivals apart by a point
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Comparison:
     feedback: Feedback
     entries: tuple[Entry, ...]  # the learners first, in the order asked for
     run: Run  # of the first learner
+    rival: str  # which the best rival is
 
     @property
     def learner(self) -> Entry:
@@ -82,9 +86,9 @@ def compare(
     learners: Mapping[str, Mapping[str, Any]] | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Comparison:
-    """Run each of `learners`, which maps a name to its options, and then the baselines.
+    """Run each of `learners`, which maps a name to its options, then rivals and baselines.
 
-    The baselines take the metric of the first. Several learners bring in the supervised curve.
+    Those take the metric of the first. Several learners bring in the supervised curve.
     """
     columns = columns or Columns.numbered(raw.shape[1])
     feedback, learners = feedback or Feedback(), learners or {"cercano": {}}
@@ -98,7 +102,7 @@ def compare(
     def advance(rows: int) -> None:
         nonlocal done
         done += rows
-        progress(done / (len(stream) * len(plan)))
+        progress(done / (len(stream) * (len(plan) + 1)))
 
     def start(options: Mapping[str, Any]) -> Learner:
         return Learner.from_seed(raw[split.seed], labels[split.seed], columns=columns, **options)
@@ -115,9 +119,24 @@ def compare(
     ]
     plain = Options(space="scale", metric=first.get("metric", Options.metric))
     others = _baselines(raw, codes, split, columns, plain, with_curve=len(learners) > 1)
+    rivals = run_rivals(
+        raw[split.seed],
+        codes[split.seed],
+        stream,
+        truth,
+        feedback,
+        columns=columns,
+        metric=plain.metric,
+        heat_rows=HEAT_ROWS,
+        progress=lambda share: progress((len(plan) + share) / (len(plan) + 1)),
+    )
+    rivals[FROZEN] = others[FROZEN]
+    best = max(rivals, key=lambda name: np.count_nonzero(rivals[name] == truth))
+    others = {BEST_RIVAL: rivals[best], **others}
     entries[-1:-1] = (Entry(name, truth, guesses) for name, guesses in others.items())
     unseeded = np.setdiff1d(classes, labels[split.seed])
-    return Comparison(classes, split, unseeded, feedback, tuple(entries), next(iter(runs.values())))
+    first_run = next(iter(runs.values()))
+    return Comparison(classes, split, unseeded, feedback, tuple(entries), first_run, best)
 
 
 def _baselines(

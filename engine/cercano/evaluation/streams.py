@@ -28,6 +28,12 @@ class Feedback:
         if self.delay < 0:
             raise ValueError(f"the label delay must not be negative, as {self.delay} is")
 
+    def deliveries(self, total: int) -> tuple[Indices, Indices]:
+        """The rows whose label arrives within a stream so long, and the rows done by then."""
+        known = np.flatnonzero(np.random.default_rng(self.random_state).random(total) < self.rate)
+        due = ((known + min(self.delay, total)) // TEACH_EVERY + 1) * TEACH_EVERY
+        return known[due < total], due[due < total]
+
 
 @dataclass(frozen=True)
 class Run:
@@ -54,11 +60,7 @@ def run_stream(
     `progress` is told how many more rows are done.
     """
     total = len(raw)
-    known = np.flatnonzero(
-        np.random.default_rng(feedback.random_state).random(total) < feedback.rate
-    )
-    due = ((known + min(feedback.delay, total)) // TEACH_EVERY + 1) * TEACH_EVERY
-    known, due = known[due < total], due[due < total]
+    known, due = feedback.deliveries(total)
     checkpoints = np.unique(np.linspace(0, total, CHECKPOINTS + 1).astype(np.int64))[1:]
     sizes: list[int] = []
     answers, events, start = [], [learner.stats().drift_events], 0

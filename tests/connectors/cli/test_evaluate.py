@@ -130,3 +130,15 @@ def test_gaps_and_blank_labels_stop_no_command(capsys):
     assert main(["features", "gaps.csv"]) == 0
     assert main(["reduce", "gaps.csv", "--method", "hart", "-o", "few.csv"]) == 0
     assert 3 <= len(pd.read_csv("few.csv")) < 600
+
+
+def test_the_best_rival_stands_beside_the_learner(capsys):
+    X = np.random.default_rng(0).normal(size=(700, 30))
+    pd.DataFrame(X).add_prefix("x").assign(label=X[:, 0] > 0).to_csv("one.csv", index=False)
+    found = figures(capsys, "one.csv", "--seed-rows", "100")
+    ours, best, frozen = (found["scores"][x]["accuracy"] for x in list(found["scores"])[:3])
+    assert found["best_rival"] in ("gradient boosting", "random forest")
+    assert best > 0.95 > 0.8 > frozen
+    assert main(["evaluate", "one.csv", "--seed-rows", "100"]) == 0
+    change = f"{'gains' if ours >= best else 'loses'} {100 * abs(ours - best):.1f} points"
+    assert f"best rival ({found['best_rival']}), cercano {change}" in capsys.readouterr().out
