@@ -10,7 +10,7 @@ Cells = NDArray[Any]  # one column: a numeric array, or an object array of anyth
 
 BOOLEAN_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 # These mark a gap among numbers only: in a category, "NA" may be North America.
-GAP_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?"})
+GAP_WORDS = frozenset({"", "na", "n/a", "#n/a", "<na>", "<null>", "nan", "null", "none", "?"})
 
 
 class CellError(ValueError):

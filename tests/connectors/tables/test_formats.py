@@ -247,3 +247,8 @@ def test_any_matrix_comes_back_from_each_format():
             assert streamed(saved(content), Columns.numbered(3)) == matrix.tolist()
 
     check()
+
+
+def test_keel_rows_without_their_header_keep_their_mark_for_a_gap():
+    seed = read_labelled(saved("1.5, 3, a\n<null>, 4, b\n2.5, 9, a\n"))
+    np.testing.assert_array_equal(seed.raw, [[1.5, 3], [np.nan, 4], [2.5, 9]])
