@@ -1,6 +1,7 @@
 """What commands tell the user. It goes to standard error: standard output is for results."""
 
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,7 +59,8 @@ def say_learner(learner: "Learner") -> None:
     say(f"Classes: {listed([f'{label} ({count:,})' for label, count in anchors.items()])}")
     spellings: dict[str, str] = {}
     for label in map(str, anchors):
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
+        loosely = unicodedata.normalize("NFKC", label).casefold().rstrip(".,;")
+        if (other := spellings.setdefault(loosely, label)) != label:
             say(f"Note: {other!r} and {label!r} count as two classes")
     if learner.awaits_true_labels():
         say("Note: these labels barely tell the classes apart, so self-labelling awaits more")

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from cercano.base.classes import MAX_LABEL_LENGTH
 from cercano.base.spellings import usual_spellings
+from cercano.columns.cells import as_number
 from cercano.support.arrays import Indices, Mask
 from cercano_connectors.tables.arrow import (
     ArrowCells,
@@ -96,7 +97,10 @@ class Rows:
 
     def labels(self) -> NDArray[np.str_]:
         """Each row's label as typed, in one spelling for a class, or "" where it has none."""
-        cells = self.column(self.label_name, "; name the column of classes with --label-column")
+        advice = "; name the column of classes with --label-column"
+        if self.named and any(as_number(name) is not None for name in self._names if "." in name):
+            advice += ", or pass --no-header if that first row is data"
+        cells = self.column(self.label_name, advice)
         if pa.types.is_floating(cells.type):
             cells = pc.if_else(pc.is_nan(cells), None, cells)
         # NumPy gives every row the room of the longest, so keep only enough to refuse it.

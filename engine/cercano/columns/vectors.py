@@ -48,7 +48,7 @@ def as_vector(cell: Any) -> Floats | None:
             return None
         inner = text[1:-1].replace("null", "nan").replace("None", "nan")
         cell = inner.split("," if "," in inner else None)
-    elif not isinstance(cell, list | tuple | np.ndarray) or _holds_text(cell):
+    elif not isinstance(cell, list | tuple | np.ndarray):
         return None
     try:
         vector = np.asarray(cell, float)
@@ -85,9 +85,3 @@ def stack_vectors(cells: Cells, width: int) -> tuple[Floats, dict[int, str]]:
 
 def _is_gap(cell: Any) -> bool:
     return not isinstance(cell, list | tuple | np.ndarray) and as_text(cell) is None
-
-
-def _holds_text(values: Any) -> bool:
-    if isinstance(values, np.ndarray) and values.dtype != object:
-        return values.dtype.kind not in "biuf"
-    return str in map(type, values)

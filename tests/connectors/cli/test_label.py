@@ -264,3 +264,10 @@ def test_a_model_with_labels_of_several_types_labels_a_file(labels):
     Path("two.csv").write_text("x\n1.5\n8.5\n")
     assert main(["label", "--seed", "mixed", "two.csv", "-o", "out.csv"]) == 0
     assert pd.read_csv("out.csv", dtype=str).label.tolist() == [str(x).lower() for x in labels]
+
+
+@pytest.mark.parametrize("slip", ["worn.", "\uff57orn"])
+def test_a_label_that_looks_like_a_slip_is_pointed_out(capsys, slip):
+    Path("seed.csv").write_text(f"{SEED}s7,9.0,south,{slip}\n", "utf-8")
+    label("stream.csv")
+    assert f"Note: 'worn' and '{slip}' count as two classes" in capsys.readouterr().err

@@ -187,6 +187,7 @@ def test_a_number_with_two_readings_is_not_guessed(saved, text, as_point, as_com
         ("a,1.5,1\na,2.5,1\nb,1.5,2\nb,3.5,2\n", "--label-column"),
         ("t,label\n21,5,a\n22,5,b\n23,1,b\n", "row 2: the row has 3 cells, and the header has 2"),
         ("x,class\n1,a\n", r"no column 'label' \(it has x, class\).*--label-column"),
+        ("#N/V,2.5,a\n1.5,3.5,b\n2.5,1.5,a\n", "or pass --no-header"),
         ("x,x,label\n1,2,a\n", "2 columns named 'x'"),
         ("x,label\n1,a\n\n2\n", "row 4: the row has 1 cells, and the header has 2"),
         ("x,label\n1,\n2,\n", "has no label in column 'label'"),

@@ -235,6 +235,11 @@ def test_a_column_of_lists_is_a_vector_beside_the_others(frame, spell):
     np.testing.assert_array_equal(Columns.numbered(3).encode(table), expected)
 
 
+def test_a_list_of_numbers_as_text_is_a_vector_and_one_of_words_is_not():
+    table = {"shake": [["0.5", "2"], ["3", "-4"]], "tags": [["a", "b"], ["c", "d"]]}
+    assert Columns.infer(table).encode(table).tolist() == [[0.5, 2], [3, -4]]
+
+
 def test_a_vector_of_another_length_names_its_cell():
     table = {"embedding": [[0.5] * 8, [0.5] * 7, [1.5] * 8]}
     with pytest.raises(CellError, match="row 1: column 'embedding' needs 8 numbers, not 7"):
