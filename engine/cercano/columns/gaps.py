@@ -64,10 +64,12 @@ class GapFiller:
         self._donors = donors[:, self._places]
         self._weights = 1 / self._donors.var(axis=0)
 
-    @np.errstate(all="ignore")
     def __call__(self, raw: Floats) -> Floats:
-        if not (gaps := np.isnan(raw)).any():
-            return raw
+        gaps = np.isnan(raw)
+        return self._filled(raw, gaps) if np.count_nonzero(gaps) else raw
+
+    @np.errstate(all="ignore")
+    def _filled(self, raw: Floats, gaps: Mask) -> Floats:
         filled, wanted = np.where(gaps, self._stand_ins, raw), gaps[:, self._places]
         for row in np.flatnonzero(wanted.any(axis=1)):
             lacks = wanted[row]
