@@ -1,13 +1,22 @@
 """What the adapters of the two clients share: when clients are opened, and when dropped."""
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from cercano_connectors.kafka.connection import Connection
-from cercano_connectors.kafka.interface import LogError, Topic
-from cercano_connectors.kafka.records import WriteBatch
+from cercano_connectors.kafka.interface import Bounds, LogError, Topic, checked_bounds
+from cercano_connectors.kafka.records import Partition, WriteBatch
+
+WhichOffset = Literal["start", "end", "stable"] | int  # a number is a timestamp
+
+_LEADER_WAIT = 3.0  # seconds
+
+
+class NoLeaderYet(Exception):
+    """A broker does not know a partition, or its leader, as just after it was made or moved."""
 
 
 class Adapter(ABC):
@@ -69,16 +78,32 @@ class ClientLog(Adapter):
     def _open_producer(self) -> ClientProducer: ...
 
     @abstractmethod
-    def _topic_config(self, admin: Any, topic: str) -> Mapping[str, str]: ...
+    def _list_offsets(
+        self, admin: Any, partitions: Collection[Partition], which: WhichOffset
+    ) -> dict[Partition, int]:
+        """Raises `NoLeaderYet`, or the client's errors."""
 
     @abstractmethod
-    def count_partitions(self, topic: str) -> int: ...
+    def describe(self, topics: Collection[str]) -> dict[str, Topic]: ...
 
-    def describe(self, topic: str) -> Topic | None:
-        if not (partitions := self.count_partitions(topic)):
-            return None
-        with self._asking(f"see the configuration of {topic}") as admin:
-            return Topic(partitions, self._topic_config(admin, topic))
+    def count_partitions(self, topic: str) -> int:
+        return found.partitions if (found := self.describe([topic]).get(topic)) else 0
+
+    def bounds(self, partitions: Collection[Partition]) -> dict[Partition, Bounds]:
+        starts = self._offsets(partitions, "start")
+        return checked_bounds(partitions, starts, self._offsets(partitions, "end"))
+
+    def stable_ends(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        ends = self._offsets(partitions, "stable")
+        checked_bounds(partitions, dict.fromkeys(partitions, 0), ends)
+        return ends
+
+    def offset_at(self, partition: Partition, timestamp: int) -> int | None:
+        for _ in range(2):  # a dropped connection gives -1 too, which `bounds` then shows up
+            if (offset := self._offsets([partition], timestamp)[partition]) >= 0:
+                return offset
+            self.bounds([partition])
+        return None
 
     def write(self, batch: WriteBatch) -> int:
         self._producer = self._producer or self._open_producer()
@@ -89,6 +114,20 @@ class ClientLog(Adapter):
         if self._producer is not None:
             self._producer.close()
         self._producer = self._admin = None
+
+    def _offsets(
+        self, partitions: Collection[Partition], which: WhichOffset
+    ) -> dict[Partition, int]:
+        deadline = time.monotonic() + _LEADER_WAIT
+        with self._asking("list offsets") as admin:
+            while partitions:
+                try:
+                    return self._list_offsets(admin, partitions, which)
+                except NoLeaderYet as error:
+                    if time.monotonic() > deadline:
+                        raise LogError(f"cannot list offsets: {error}") from None
+                time.sleep(0.05)
+        return {}
 
     @contextmanager
     def _asking(self, action: str) -> Iterator[Any]:

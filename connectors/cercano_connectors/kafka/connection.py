@@ -2,7 +2,8 @@
 
 import re
 import ssl
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ from cercano.options import option
 from cercano_connectors.credentials import reveal, secret
 
 _ADDRESSES = re.compile(r"[^\s,/]+:\d{1,5}(,[^\s,/]+:\d{1,5})*")
+_RESERVED = ("group.", "transactional.id", "acks", "request.required.acks")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,18 @@ class Connection:
     oauth_token_file: Path | None = option(
         None, "A file in which something else keeps a fresh OAUTHBEARER token."
     )
+    oauth_extensions: Mapping[str, str] = field(
+        default_factory=dict,
+        metadata={"help": "SASL extensions to send with the token, such as logicalCluster."},
+    )
+    client_properties: Mapping[str, str] = field(
+        default_factory=dict,
+        repr=False,  # some are secrets
+        metadata={
+            "help": "Further properties for the client, by its own names, such as client.rack. "
+            "Those on which exactly once rests cannot be changed."
+        },
+    )
 
     def __post_init__(self) -> None:
         if not self.bootstrap:
@@ -63,6 +77,12 @@ class Connection:
             "sasl_username needs sasl_mechanism": self.sasl_username and not self.sasl_mechanism,
             "sasl_mechanism OAUTHBEARER goes with oauth_url or oauth_token_file": (
                 is_oauth != bool(self.oauth_url or self.oauth_token_file)
+            ),
+            "oauth_extensions need sasl_mechanism OAUTHBEARER": (
+                self.oauth_extensions and not is_oauth
+            ),
+            "client_properties cannot set a group, a transactional id or acks": any(
+                name.replace("_", ".").startswith(_RESERVED) for name in self.client_properties
             ),
             "oauth_url must start with https:// or http://": (
                 self.oauth_url and not self.oauth_url.startswith(("https://", "http://"))

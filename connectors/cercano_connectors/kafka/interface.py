@@ -3,9 +3,9 @@
 Blocking: any call may wait for the broker, but none for ever. Each request has `DEADLINE`
 seconds, and a call may make a few. `Reader.position` and `is_behind` answer from memory.
 
-Errors: a failure raises `LogError`, or its subclass `AccessError` if the broker refuses us. The
-call may still have taken effect. A `Log` stays usable; close a reader, a member or a transactor
-that has raised, and ask the log for a new one.
+Errors: a failure raises `LogError`: `AccessError` if the broker refuses us, and `PolicyError` if it
+refuses a topic's settings. The call may still have taken effect. A `Log` stays usable; close a
+reader, a member or a transactor that has raised, and ask the log for a new one.
 
 Ownership: whoever connects closes the `Log`. Whoever asks it for a reader, a member or a
 transactor closes that, since closing the log does not. Use each from one thread at a time.
@@ -34,9 +34,21 @@ class AccessError(LogError):
     """The broker refused the credentials or the action. Someone must put that right."""
 
 
+class PolicyError(LogError):
+    """The cluster does not allow a topic these settings, as managed services often do not."""
+
+
 class Topic(NamedTuple):
+    id: str  # a topic that is deleted and made again has another; "" before Kafka 2.8
     partitions: int
-    config: Mapping[str, str]
+    replicas: int  # of its first partition
+
+
+class Position(NamedTuple):
+    """A group's committed offset, with the text that Kafka keeps beside it."""
+
+    offset: int
+    metadata: str = ""
 
 
 class Bounds(NamedTuple):
@@ -98,7 +110,7 @@ class Member(Protocol):
     def poll(self) -> Generation | None:
         """Take part in the group; during a rebalance, block for up to a second and give None."""
 
-    def committed(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Position]:
         """The offsets that the group has, once no open transaction holds any of them."""
 
     def close(self) -> None:
@@ -113,7 +125,7 @@ class Transactor(Protocol):
     def send(self, batches: Sequence[WriteBatch]) -> None:
         """Block until the broker has every record."""
 
-    def send_offsets(self, offsets: Mapping[Partition, int], generation: Generation) -> None:
+    def send_offsets(self, offsets: Mapping[Partition, Position], generation: Generation) -> None:
         """Raises if the generation is no longer the group's."""
 
     def commit(self) -> None:
@@ -125,16 +137,39 @@ class Transactor(Protocol):
 class Log(Protocol):
     """A cluster. Unlike the objects that it makes, it stays usable after an error."""
 
-    def describe(self, topic: str) -> Topic | None:
-        """None if there is no such topic."""
+    def describe(self, topics: Collection[str]) -> dict[str, Topic]:
+        """Those of the topics that exist, as a broker sees them now."""
 
     def count_partitions(self, topic: str) -> int:
-        """0 if there is no such topic. This needs no right to see the topic's configuration."""
+        """0 if there is no such topic."""
 
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        """Make a topic with the default replication, unless it exists. It may take time to show."""
+    def count_brokers(self) -> int:
+        """Those that are up."""
+
+    def settings(self, topic: str) -> Mapping[str, str] | None:
+        """What the broker tells of a topic's configuration; a managed one leaves keys out.
+
+        None if it does not know the topic, which another broker may have known for a moment.
+        """
+
+    def create(
+        self, topic: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
+    ) -> None:
+        """Make a topic, unless it exists. It may take time to show, as may the next three."""
+
+    def configure(self, topic: str, config: Mapping[str, str]) -> None:
+        """Change these settings of a topic, and no others."""
+
+    def add_partitions(self, topic: str, total: int) -> None:
+        """Does nothing if the topic has that many."""
+
+    def replicate(self, topic: str, replicas: int) -> None:
+        """Start copying a topic's first partition to more brokers."""
 
     def bounds(self, partitions: Collection[Partition]) -> dict[Partition, Bounds]: ...
+
+    def stable_ends(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        """The last stable offsets: where an open transaction, or else the end, stops a reader."""
 
     def offset_at(self, partition: Partition, timestamp: int) -> int | None:
         """The first offset whose record is no older than the timestamp, if there is one."""

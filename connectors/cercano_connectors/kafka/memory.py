@@ -1,6 +1,7 @@
 """A log in memory, with Kafka's transactions, groups and timeouts, for the demo and for tests."""
 
 import threading
+import uuid
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,11 +16,19 @@ from cercano_connectors.kafka.interface import (
     Bounds,
     Generation,
     LogError,
+    PolicyError,
+    Position,
     Topic,
 )
 from cercano_connectors.kafka.records import Headers, Partition, ReadBatch, WriteBatch
 
 _NAP = 0.01  # seconds between looks, while waiting
+_DEFAULTS = {
+    "cleanup.policy": "delete",
+    "max.message.bytes": "1048588",
+    "retention.ms": "604800000",
+    "retention.bytes": "-1",
+}
 
 
 @dataclass
@@ -27,7 +36,7 @@ class _Transaction:
     began: float
     state: Literal["open", "committed", "aborted"] = "open"
     firsts: dict[Partition, int] = field(default_factory=dict)
-    offsets: dict[tuple[str, Partition], int] = field(default_factory=dict)
+    offsets: dict[tuple[str, Partition], Position] = field(default_factory=dict)
 
 
 class _Record(NamedTuple):
@@ -56,6 +65,7 @@ class _PartitionLog:
 @dataclass
 class _Group:
     generation: int = 0
+    partitions: list[Partition] = field(default_factory=list)
     last_heard: "dict[MemoryMember, float]" = field(default_factory=dict)
 
 
@@ -67,41 +77,71 @@ class MemoryLog:
         self.lock = threading.RLock()
         self.group_timeout = group_timeout
         self.topics: dict[str, Topic] = {}
+        self.configs: dict[str, dict[str, str]] = {}
+        self.brokers = 1
         self.partitions: dict[Partition, _PartitionLog] = {}
         self.groups: dict[str, _Group] = {}
         self.offsets: dict[tuple[str, Partition], int] = {}
+        self.offset_metadata: dict[tuple[str, Partition], str] = {}
         self.transactors: dict[str, MemoryTransactor] = {}
 
-    def describe(self, topic: str) -> Topic | None:
-        return self.topics.get(topic)
+    def describe(self, topics: Collection[str]) -> dict[str, Topic]:
+        with self.lock:
+            return {topic: self.topics[topic] for topic in topics if topic in self.topics}
 
     def count_partitions(self, topic: str) -> int:
         return self.topics[topic].partitions if topic in self.topics else 0
 
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        defaults = {"cleanup.policy": "delete", "max.message.bytes": "1048588"}
+    def count_brokers(self) -> int:
+        return self.brokers
+
+    def settings(self, topic: str) -> Mapping[str, str] | None:
+        return self.configs[topic] if topic in self.topics else None
+
+    def create(
+        self, topic: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
+    ) -> None:
         with self.lock:
             if topic not in self.topics:
-                self.topics[topic] = Topic(partitions, {**defaults, **config})
-                self.partitions |= {
-                    Partition(topic, each): _PartitionLog() for each in range(partitions)
-                }
+                self._require_brokers(replicas or 1)
+                self.topics[topic] = Topic(uuid.uuid4().hex, 0, replicas or 1)
+                self.configs[topic] = {**_DEFAULTS, **config}
+                self.add_partitions(topic, partitions)
+
+    def configure(self, topic: str, config: Mapping[str, str]) -> None:
+        self.configs[topic] |= config
+
+    def add_partitions(self, topic: str, total: int) -> None:
+        with self.lock:
+            for number in range(self.topics[topic].partitions, total):
+                self.partitions[Partition(topic, number)] = _PartitionLog()
+                self.topics[topic] = self.topics[topic]._replace(partitions=number + 1)
+
+    def replicate(self, topic: str, replicas: int) -> None:
+        self._require_brokers(replicas)
+        self.topics[topic] = self.topics[topic]._replace(replicas=replicas)
+
+    def _require_brokers(self, replicas: int) -> None:
+        if replicas > self.brokers:
+            raise PolicyError(f"{replicas} replicas need as many brokers")
 
     def bounds(self, partitions: Collection[Partition]) -> dict[Partition, Bounds]:
         with self.lock:
-            return {
-                at: Bounds(self.partitions[at].start, self.partitions[at].end) for at in partitions
-            }
+            return {at: Bounds(self.held(at).start, self.held(at).end) for at in partitions}
+
+    def stable_ends(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        with self.lock:
+            return {partition: self.stable_end(partition) for partition in partitions}
 
     def offset_at(self, partition: Partition, timestamp: int) -> int | None:
         with self.lock:
-            records = self.partitions[partition].records
+            records = self.held(partition).records
             return next((each.offset for each in records if each.timestamp >= timestamp), None)
 
     def write(self, batch: WriteBatch, transaction: _Transaction | None = None) -> int:
-        limit = int(self.topics[batch.partition.topic].config["max.message.bytes"])
         with self.lock:
-            held, now = self.partitions[batch.partition], self.clock.timestamp()
+            held, now = self.held(batch.partition), self.clock.timestamp()
+            limit = int(self.configs[batch.partition.topic]["max.message.bytes"])
             first = held.end
             for key, value, headers in batch.rows():
                 parts = [key, value, *(text for _, text in headers or ())]
@@ -133,7 +173,7 @@ class MemoryLog:
         with self.lock:
             for partition, held in self.partitions.items():
                 stable = self.stable_end(partition)
-                if self.topics[partition.topic].config["cleanup.policy"] == "compact":
+                if self.configs[partition.topic]["cleanup.policy"] == "compact":
                     old = held.records[: held.index(stable)]
                     last = {record.key: record for record in old if record.is_committed}
                     held.records[: len(old)] = sorted(
@@ -143,13 +183,27 @@ class MemoryLog:
                     held.start = max(held.start, min(stable, held.end - retained))
                     del held.records[: held.index(held.start)]
 
+    def delete(self, topic: str) -> None:
+        """The groups' offsets go with it, as in Kafka."""
+        with self.lock:
+            for number in range(self.topics.pop(topic).partitions):
+                del self.partitions[Partition(topic, number)]
+                for transaction in self.open_transactions():
+                    transaction.firsts.pop(Partition(topic, number), None)
+            self.offsets = {key: at for key, at in self.offsets.items() if key[1].topic != topic}
+
+    def held(self, partition: Partition) -> _PartitionLog:
+        if partition not in self.partitions:
+            raise LogError(f"there is no {partition}")
+        return self.partitions[partition]
+
     def open_transactions(self) -> list[_Transaction]:
         for transactor in self.transactors.values():
             transactor.time_out()
         return [each.open for each in self.transactors.values() if each.open]
 
     def stable_end(self, partition: Partition) -> int:
-        end = self.partitions[partition].end
+        end = self.held(partition).end
         return min([end, *(each.firsts.get(partition, end) for each in self.open_transactions())])
 
     def wait_until(self, is_ready: Callable[[], object], timeout: float) -> None:
@@ -180,7 +234,7 @@ class MemoryReader:
             return [batch for partition in partitions if (batch := self._fetch(partition, most))]
 
     def _fetch(self, partition: Partition, most: int) -> ReadBatch:
-        held, position = self._log.partitions[partition], self._positions[partition]
+        held, position = self._log.held(partition), self._positions[partition]
         if not held.start <= position <= held.end:
             raise LogError(f"cannot read: offset {position} of {partition} is out of range")
         end = max(position, min(self._log.stable_end(partition), position + most))
@@ -193,7 +247,7 @@ class MemoryReader:
         return self._positions[partition]
 
     def is_behind(self, partition: Partition) -> bool:
-        return self._positions[partition] < self._log.partitions[partition].end
+        return self._positions[partition] < self._log.held(partition).end
 
     def pause(self, partitions: Collection[Partition]) -> None:
         self._paused = partitions
@@ -216,18 +270,23 @@ class MemoryMember:
                 if now - heard > self._log.group_timeout:
                     del group.last_heard[member]
             members = list(group.last_heard)
-            group.generation += members != before
             partitions = sorted(at for at in self._log.partitions if at.topic in self._topics)
+            group.generation += (members, partitions) != (before, group.partitions)
+            group.partitions = partitions
             share = partitions[members.index(self) :: len(members)]
             return Generation(frozenset(share), (self._name, group.generation))
 
-    def committed(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Position]:
         log, keys = self._log, {(self._name, partition) for partition in partitions}
         log.wait_until(
             lambda: all(keys.isdisjoint(each.offsets) for each in log.open_transactions()),
             2 * TRANSACTION_TIMEOUT,
         )
-        return {key[1]: log.offsets[key] for key in keys if key in log.offsets}
+        return {
+            key[1]: Position(log.offsets[key], log.offset_metadata.get(key, ""))
+            for key in keys
+            if key in log.offsets
+        }
 
     def close(self) -> None:
         with self._log.lock:
@@ -248,12 +307,10 @@ class MemoryTransactor:
         with self._log.lock:
             transaction = self._current()
             for batch in batches:
-                transaction.firsts.setdefault(
-                    batch.partition, self._log.partitions[batch.partition].end
-                )
+                transaction.firsts.setdefault(batch.partition, self._log.held(batch.partition).end)
                 self._log.write(batch, transaction)
 
-    def send_offsets(self, offsets: Mapping[Partition, int], generation: Generation) -> None:
+    def send_offsets(self, offsets: Mapping[Partition, Position], generation: Generation) -> None:
         with self._log.lock:
             for name, group in self._log.groups.items():
                 if generation.token == (name, group.generation):
@@ -263,7 +320,8 @@ class MemoryTransactor:
 
     def commit(self) -> None:
         with self._log.lock:
-            self._log.offsets |= self._current().offsets
+            for key, position in self._current().offsets.items():
+                self._log.offsets[key], self._log.offset_metadata[key] = position
             self._end("committed")
 
     def close(self) -> None:

@@ -7,12 +7,15 @@ from threading import Timer
 
 import pytest
 
+from cercano_connectors.daemon.provisioning import await_topic
 from cercano_connectors.kafka import (
     Bounds,
     Clock,
     Connection,
     LogError,
     Partition,
+    PolicyError,
+    Position,
     Scanner,
     WriteBatch,
     connect,
@@ -59,12 +62,67 @@ def poll_until(reader, condition):
 
 
 def test_topics_are_made_once_and_described(log, name):
-    assert log.describe(name) is None
+    assert (log.describe([name]), log.settings(name), log.count_brokers()) == ({}, None, 1)
     log.create(name, 3, {"cleanup.policy": "compact"})
     log.create(name, 1, {})
-    topic = wait_for(lambda: log.describe(name))
-    assert (topic.partitions, topic.config["cleanup.policy"]) == (3, "compact")
-    assert int(topic.config["max.message.bytes"]) == 1_048_588
+    topic, config = await_topic(log, name, Clock()), wait_for(lambda: log.settings(name))
+    assert (topic.partitions, topic.replicas, config["cleanup.policy"]) == (3, 1, "compact")
+    assert int(config["max.message.bytes"]) == 1_048_588
+
+
+def test_a_topic_is_changed_and_keeps_its_id(log, partition, name):
+    before = log.describe([name, f"{name}-absent"])
+    for total in (4, 4, 3):
+        log.add_partitions(name, total)
+    assert {name: await_topic(log, name, Clock(), 4)._replace(partitions=2)} == before
+    log.configure(name, {"max.message.bytes": "5000"})
+    log.configure(name, {"retention.ms": "-1"})
+    wait_for(lambda: log.settings(name)["retention.ms"] == "-1")
+    assert log.settings(name)["max.message.bytes"] == "5000"
+    with pytest.raises(PolicyError):
+        log.replicate(name, 2)
+    with pytest.raises(PolicyError):
+        log.create(f"{name}-copies", 1, {}, replicas=2)
+
+
+def test_both_clients_give_a_topic_the_same_id(bootstrap, name, kept):
+    logs = [kept(connect(Connection(bootstrap=bootstrap, client=each))) for each in CLIENTS]
+    for number in range(8):  # the halves of an id may be negative
+        logs[0].create(topic := f"{name}-{number}", 1, {})
+        (identity,) = {await_topic(log, topic, Clock()).id for log in logs}
+        assert len(identity) == 32
+
+
+def test_each_client_reads_the_metadata_that_the_other_committed(bootstrap, client, name, kept):
+    clients = sorted(CLIENTS, key=client.__ne__)
+    writer, reader = (kept(connect(Connection(bootstrap=bootstrap, client=x))) for x in clients)
+    writer.create(name, 1, {})
+    await_topic(writer, name, Clock())
+    offsets = {Partition(name): Position(1, "a/b")}
+    with closing(writer.join(name, [name])) as member:
+        transactor = kept(begin(writer, name, Partition(name), b"x"))
+        transactor.send_offsets(offsets, wait_for(member.poll))
+        transactor.commit()
+    member = kept(reader.join(name, [name]))
+    wait_for(member.poll)
+    assert member.committed(offsets) == offsets
+
+
+def test_client_properties_reach_the_client_but_cannot_break_the_promise(bootstrap, client, kept):
+    given = {
+        "client.id": "mine",
+        "max.partition.fetch.bytes": "2000000",
+        "enable.auto.commit": "true",
+    }
+    log = kept(connect(Connection(bootstrap=bootstrap, client=client, client_properties=given)))
+    consumer = kept(log.reader("contract", 0.01))._consumer
+    if client == "kafka-python":
+        names = "client_id", "max_partition_fetch_bytes", "enable_auto_commit"
+        assert [consumer.config[name] for name in names] == ["mine", 2_000_000, False]
+    with pytest.raises((LogError, ValueError), match=r"no[._]such"):
+        connect(Connection(bootstrap=bootstrap, client=client, client_properties={"no.such": "1"}))
+    with pytest.raises(ValueError, match="cannot set a group"):
+        Connection(bootstrap=bootstrap, client_properties={"group.protocol": "consumer"})
 
 
 def test_records_come_back_as_written(log, partition, kept):
@@ -97,7 +155,10 @@ def test_an_open_transaction_holds_readers_back_but_counts_in_the_bounds(
 ):
     transactor = kept(begin(log, name, partition, b"slow"))
     log.write(WriteBatch(partition, [b"later"]))
-    assert log.bounds([partition])[partition].end == 2
+    assert (log.bounds([partition])[partition].end, log.stable_ends([partition])) == (
+        2,
+        {partition: 0},
+    )
     reader = kept(log.reader(name, 0.01))
     reader.assign({partition: 0})
     assert reader.poll(0.3) == []
@@ -122,7 +183,7 @@ def test_a_fenced_transactor_fails_at_any_step_and_still_closes(log, partition, 
     old = begin(log, name, partition, b"aborted")
     kept(log.transactor(name))
     with pytest.raises(LogError):
-        old.commit() if step == "commit" else old.send_offsets({partition: 1}, generation)
+        old.commit() if step == "commit" else old.send_offsets({partition: Position(1)}, generation)
     old.close()
 
 
@@ -166,7 +227,7 @@ def test_a_group_shares_partitions_and_fences_old_generations(log, partition, na
     assert first.poll() == alone
     assert first.committed([partition]) == {}
     transactor = kept(begin(log, name, partition, b"kept"))
-    transactor.send_offsets({partition: 7}, alone)
+    transactor.send_offsets({partition: Position(7, "note")}, alone)
     transactor.commit()
 
     second = kept(log.join(name, [name]))
@@ -188,18 +249,18 @@ def test_a_group_shares_partitions_and_fences_old_generations(log, partition, na
     assert {*shares[first], *shares[second]} == alone.partitions
     transactor.begin()
     with pytest.raises(LogError):
-        transactor.send_offsets({partition: 9}, alone)
+        transactor.send_offsets({partition: Position(9)}, alone)
     kept(log.transactor(name))
-    assert second.committed(alone.partitions) == {partition: 7}
+    assert second.committed(alone.partitions) == {partition: Position(7, "note")}
 
 
 def test_committed_offsets_wait_for_an_open_transaction(log, partition, name, kept):
     member = kept(log.join(name, [name]))
     generation = wait_for(member.poll)
     transactor = kept(begin(log, name, partition, b"slow"))
-    transactor.send_offsets({partition: 3}, generation)
+    transactor.send_offsets({partition: Position(3)}, generation)
     Timer(0.5, transactor.commit).start()
-    assert member.committed([partition]) == {partition: 3}
+    assert member.committed([partition]) == {partition: Position(3)}
 
 
 @pytest.mark.parametrize("ends", [{Partition("t"): -1}, {}])

@@ -13,14 +13,15 @@ from kafka.consumer.fetcher import Fetcher
 from kafka.record.default_records import DefaultRecordBatch
 
 from cercano_connectors.config.configuration import Configuration
+from cercano_connectors.daemon.provisioning import await_topic
 from cercano_connectors.daemon.runtime.startup import prepare
-from cercano_connectors.daemon.topics import await_topic
 from cercano_connectors.kafka import (
     Clock,
     Connection,
     Generation,
     LogError,
     Partition,
+    Position,
     Scanner,
     WriteBatch,
     connect,
@@ -89,13 +90,13 @@ def test_an_evicted_member_could_commit_with_its_present_metadata(log, name, kep
     def commit(generation):
         transactor = kept(log.transactor(name))
         transactor.begin()
-        transactor.send_offsets({partition: 5}, generation)
+        transactor.send_offsets({partition: Position(5)}, generation)
         transactor.commit()
 
     with pytest.raises(LogError):
         commit(before)
     commit(Generation(before.partitions, member._consumer.group_metadata()))
-    assert member.committed([partition]) == {partition: 5}
+    assert member.committed([partition]) == {partition: Position(5)}
 
 
 def test_an_aborted_transaction_leaks_its_offsets_unless_the_producer_is_new(log, name, kept):
@@ -108,20 +109,20 @@ def test_an_aborted_transaction_leaks_its_offsets_unless_the_producer_is_new(log
         transactor = kept(log.transactor(name))
         transactor.begin()
         with pytest.raises(LogError):
-            transactor.send_offsets({first: 5}, stale)
+            transactor.send_offsets({first: Position(5)}, stale)
         return transactor
 
     def commit(transactor):
         transactor.begin()
-        transactor.send_offsets({second: 1}, generation)
+        transactor.send_offsets({second: Position(1)}, generation)
         transactor.commit()
         return member.committed([first, second])
 
     fail()
-    assert commit(kept(log.transactor(name))) == {second: 1}
+    assert commit(kept(log.transactor(name))) == {second: Position(1)}
     reused = fail()
     reused._producer.abort_transaction()
-    assert commit(reused) == {first: 5, second: 1}
+    assert commit(reused) == {first: Position(5), second: Position(1)}
 
 
 def test_compaction_leaves_empty_control_batches(log, name, kept, monkeypatch):

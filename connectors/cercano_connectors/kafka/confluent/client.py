@@ -8,15 +8,19 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException
 
 from cercano_connectors.kafka.connection import Connection
-from cercano_connectors.kafka.interface import AccessError, LogError
+from cercano_connectors.kafka.interface import AccessError, LogError, PolicyError
 from cercano_connectors.kafka.oauth import fetch_token
 
-_REFUSALS = (
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
-    KafkaError.GROUP_AUTHORIZATION_FAILED,
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-)
+_KINDS = {
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED: AccessError,
+    KafkaError.GROUP_AUTHORIZATION_FAILED: AccessError,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED: AccessError,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED: AccessError,
+    KafkaError.POLICY_VIOLATION: PolicyError,
+    KafkaError.INVALID_CONFIG: PolicyError,
+    KafkaError.INVALID_REPLICATION_FACTOR: PolicyError,
+    KafkaError.INVALID_REQUEST: PolicyError,
+}
 
 
 def client_config(connection: Connection) -> dict[str, Any]:
@@ -41,10 +45,12 @@ def client_config(connection: Connection) -> dict[str, Any]:
         "sasl.mechanism": connection.sasl_mechanism,
     }
     if connection.sasl_mechanism == "OAUTHBEARER":
-        config["oauth_cb"] = lambda _: tuple(fetch_token(connection))
+        extensions = dict(connection.oauth_extensions)
+        config["oauth_cb"] = lambda _: (*fetch_token(connection), "", extensions)
     else:
         config["sasl.username"] = connection.sasl_username
         config["sasl.password"] = connection.password()
+    config |= connection.client_properties
     return {name: value for name, value in config.items() if value is not None}
 
 
@@ -54,7 +60,7 @@ def translated(action: str) -> Iterator[None]:
         yield
     except KafkaException as exception:
         error = exception.args[0]
-        kind = AccessError if error.code() in _REFUSALS else LogError
+        kind = _KINDS.get(error.code(), LogError)
         raise kind(f"cannot {action}: {error.str():.200}") from exception
     except TimeoutError as exception:
         raise LogError(f"cannot {action}: no answer in time") from exception

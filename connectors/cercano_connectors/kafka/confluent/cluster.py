@@ -1,34 +1,52 @@
 """Topics and their offsets, and the making of the other clients."""
 
+import struct
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import IsolationLevel, KafkaError, TopicCollection, TopicPartition
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
     ConfigResource,
+    NewPartitions,
     NewTopic,
     OffsetSpec,
 )
 
-from cercano_connectors.kafka.adapter import ClientLog
+from cercano_connectors.kafka.adapter import ClientLog, NoLeaderYet, WhichOffset
 from cercano_connectors.kafka.confluent.client import client_config, translated
 from cercano_connectors.kafka.confluent.consumers import ConfluentMember, ConfluentReader
 from cercano_connectors.kafka.confluent.producers import ConfluentProducer, ConfluentTransactor
 from cercano_connectors.kafka.interface import (
     DEADLINE,
-    Bounds,
     Member,
     Reader,
+    Topic,
     Transactor,
-    checked_bounds,
     connection_error,
 )
 from cercano_connectors.kafka.records import Partition
 
 _LONGEST = DEADLINE + 1  # for a future, whose own timeout should have ended it
+_UNKNOWN = KafkaError.UNKNOWN_TOPIC_OR_PART
+_NO_LEADER = (_UNKNOWN, KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE)
+
+
+def _result(future: Any, *harmless: int) -> Any:
+    """What an admin request gave, or None if it failed with one of these codes."""
+    error = future.exception(_LONGEST)
+    return None if error and error.args[0].code() in harmless else future.result()
+
+
+def _as_hex(topic_id: Any) -> str:
+    """As kafka-python spells it, since instances on both clients compare their ids."""
+    halves = topic_id.get_most_significant_bits(), topic_id.get_least_significant_bits()
+    return struct.pack(">qq", *halves).hex() if any(halves) else ""
 
 
 class ConfluentLog(ClientLog):
@@ -65,56 +83,76 @@ class ConfluentLog(ClientLog):
             admin.poll(0)  # nothing else drains its queue of errors and log lines
             yield admin
 
-    def _topic_config(self, admin: Any, topic: str) -> Mapping[str, str]:
+    def _list_offsets(
+        self, admin: Any, partitions: Collection[Partition], which: WhichOffset
+    ) -> dict[Partition, int]:
+        if isinstance(which, int):
+            spec = OffsetSpec.for_timestamp(which)
+        else:
+            spec = OffsetSpec.earliest() if which == "start" else OffsetSpec.latest()
+        level = IsolationLevel["READ_COMMITTED" if which == "stable" else "READ_UNCOMMITTED"]
+        asked = {TopicPartition(*at): spec for at in partitions}
+        offsets = {}
+        futures = admin.list_offsets(asked, isolation_level=level, request_timeout=DEADLINE)
+        for at, future in futures.items():
+            partition = Partition(at.topic, at.partition)
+            if (found := _result(future, *_NO_LEADER)) is None:
+                raise NoLeaderYet(f"{partition} has no leader")
+            offsets[partition] = found.offset
+        return offsets
+
+    def describe(self, topics: Collection[str]) -> dict[str, Topic]:
+        with self._asking(f"describe the topic {', '.join(topics)}") as admin:
+            futures = admin.describe_topics(TopicCollection(list(topics)), request_timeout=DEADLINE)
+            found = [_result(future, _UNKNOWN) for future in futures.values()]
+        return {
+            each.name: Topic(
+                _as_hex(each.topic_id), len(each.partitions), len(each.partitions[0].replicas)
+            )
+            for each in found
+            if each and each.partitions
+        }
+
+    def count_brokers(self) -> int:
+        with self._asking("describe the cluster") as admin:
+            return len(_result(admin.describe_cluster(request_timeout=DEADLINE)).nodes)
+
+    def settings(self, topic: str) -> Mapping[str, str] | None:
         resource = ConfigResource("topic", topic)
-        found = admin.describe_configs([resource], request_timeout=DEADLINE)
-        return {name: entry.value for name, entry in found[resource].result(_LONGEST).items()}
+        with self._asking(f"see the configuration of {topic}") as admin:
+            futures = admin.describe_configs([resource], request_timeout=DEADLINE)
+            found = _result(futures[resource], _UNKNOWN)
+        return found and {name: each.value for name, each in found.items() if each.value}
 
-    def count_partitions(self, topic: str) -> int:
-        with self._asking(f"describe the topic {topic}") as admin:
-            found = admin.list_topics(topic, DEADLINE).topics[topic]
-            if found.error and found.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
-                raise KafkaException(found.error)
-        return len(found.partitions)
-
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
-        new = NewTopic(topic, partitions, config=dict(config))
+    def create(
+        self, topic: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
+    ) -> None:
+        new = NewTopic(topic, partitions, replicas or -1, config=dict(config))
         with self._asking(f"create the topic {topic}") as admin:
-            error = admin.create_topics([new], request_timeout=DEADLINE)[topic].exception(_LONGEST)
-            if error and error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise error
+            futures = admin.create_topics([new], request_timeout=DEADLINE)
+            _result(futures[topic], KafkaError.TOPIC_ALREADY_EXISTS)
 
-    def bounds(self, partitions: Collection[Partition]) -> dict[Partition, Bounds]:
-        starts = self._offsets(partitions, OffsetSpec.earliest())
-        ends = self._offsets(partitions, OffsetSpec.latest())
-        return checked_bounds(partitions, starts, ends)
+    def configure(self, topic: str, config: Mapping[str, str]) -> None:
+        changes = [
+            ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+            for name, value in config.items()
+        ]
+        resource = ConfigResource("topic", topic, incremental_configs=changes)
+        with self._asking(f"change the configuration of {topic}") as admin:
+            _result(admin.incremental_alter_configs([resource], request_timeout=DEADLINE)[resource])
 
-    def offset_at(self, partition: Partition, timestamp: int) -> int | None:
-        for _ in range(2):  # a dropped connection gives -1 too, which `bounds` then shows up
-            if (
-                offset := self._offsets([partition], OffsetSpec.for_timestamp(timestamp))[partition]
-            ) >= 0:
-                return offset
-            self.bounds([partition])
-        return None
+    def add_partitions(self, topic: str, total: int) -> None:
+        with self._asking(f"add partitions to {topic}") as admin:
+            new = NewPartitions(topic, total)
+            futures = admin.create_partitions([new], request_timeout=DEADLINE)
+            _result(futures[topic], KafkaError.INVALID_PARTITIONS)
 
-    def _offsets(self, partitions: Collection[Partition], which: Any) -> dict[Partition, int]:
-        asked, deadline = {TopicPartition(*at): which for at in partitions}, time.monotonic() + 3
-        isolation = IsolationLevel.READ_UNCOMMITTED
-        with self._asking("list offsets") as admin:
-            while True:
-                found = admin.list_offsets(
-                    asked, isolation_level=isolation, request_timeout=DEADLINE
-                )
-                errors = filter(None, (future.exception(_LONGEST) for future in found.values()))
-                codes = {error.args[0].code() for error in errors}
-                # The partitions of a new topic take a moment to get their leaders.
-                if codes != {KafkaError.NOT_LEADER_FOR_PARTITION} or time.monotonic() > deadline:
-                    break
-                time.sleep(0.05)
-            return {
-                Partition(at.topic, at.partition): got.result().offset for at, got in found.items()
-            }
+    def replicate(self, topic: str, replicas: int) -> None:
+        """librdkafka cannot reassign partitions, so the other client is borrowed."""
+        from cercano_connectors.kafka.kafka_python import KafkaPythonLog
+
+        with closing(KafkaPythonLog(replace(self._connection, client_properties={}))) as log:
+            log.replicate(topic, replicas)
 
     def reader(self, group: str, wait: float) -> Reader:
         return ConfluentReader(client_config(self._connection), group, wait)

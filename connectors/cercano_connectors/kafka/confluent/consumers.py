@@ -16,6 +16,7 @@ from cercano_connectors.kafka.interface import (
     POLL_TIMEOUT,
     Generation,
     LogError,
+    Position,
 )
 from cercano_connectors.kafka.records import Partition, ReadBatch
 
@@ -23,6 +24,8 @@ _CONFIG = {
     "isolation.level": "read_committed",
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
+    # The default is to change. The newer protocol has no generations, and kafka-python lacks it.
+    "group.protocol": "classic",
 }
 
 
@@ -151,6 +154,13 @@ def _headers(messages: list[Any]) -> list[Any]:
     return headers
 
 
+def _metadata(entry: TopicPartition) -> str:
+    try:
+        return entry.metadata or ""
+    except UnicodeDecodeError:  # another program's, which has no NUL at which the client stops
+        return ""
+
+
 class ConfluentMember:
     def __init__(self, config: Mapping[str, Any], group: str, topics: Sequence[str]) -> None:
         own = {
@@ -201,13 +211,17 @@ class ConfluentMember:
             raise LogError(f"cannot take the group's partitions: {self._failure}")
         return self._generation
 
-    def committed(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Position]:
         with translated("fetch the group's offsets"):
             found = self._consumer.committed(_to_client(partitions), 2 * DEADLINE)
             for entry in found:
                 if entry.error:
                     raise KafkaException(entry.error)
-        return {Partition(at.topic, at.partition): at.offset for at in found if at.offset >= 0}
+        return {
+            Partition(at.topic, at.partition): Position(at.offset, _metadata(at))
+            for at in found
+            if at.offset >= 0
+        }
 
     def close(self) -> None:
         _close(self._consumer)

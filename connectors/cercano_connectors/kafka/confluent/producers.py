@@ -16,6 +16,7 @@ from cercano_connectors.kafka.interface import (
     MAX_BATCH_BYTES,
     TRANSACTION_TIMEOUT,
     Generation,
+    Position,
 )
 from cercano_connectors.kafka.records import Partition, WriteBatch
 
@@ -77,8 +78,8 @@ class ConfluentTransactor(ConfluentProducer, ClientTransactor):
         super().__init__({**config, **own})
         self._init_transactions(identity, DEADLINE)
 
-    def send_offsets(self, offsets: Mapping[Partition, int], generation: Generation) -> None:
-        entries = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+    def send_offsets(self, offsets: Mapping[Partition, Position], generation: Generation) -> None:
+        entries = [TopicPartition(*partition, *position) for partition, position in offsets.items()]
         send, outcome = self._producer.send_offsets_to_transaction, Future[None]()
 
         def work() -> None:

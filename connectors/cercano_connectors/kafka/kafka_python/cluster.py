@@ -1,20 +1,21 @@
 """Topics and their offsets, and the making of the other clients."""
 
+import random
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition, errors
 from kafka.admin import ConfigResource
 from kafka.protocol.consumer import OffsetSpec
 
-from cercano_connectors.kafka.adapter import ClientLog
+from cercano_connectors.kafka.adapter import ClientLog, NoLeaderYet, WhichOffset
 from cercano_connectors.kafka.interface import (
-    Bounds,
     Member,
+    PolicyError,
     Reader,
+    Topic,
     Transactor,
-    checked_bounds,
 )
 from cercano_connectors.kafka.kafka_python.client import client_config, connect_admin, translated
 from cercano_connectors.kafka.kafka_python.consumers import KafkaPythonMember, KafkaPythonReader
@@ -24,6 +25,15 @@ from cercano_connectors.kafka.kafka_python.producers import (
 )
 from cercano_connectors.kafka.records import Partition
 
+_SPECS = {"start": OffsetSpec.EARLIEST, "end": OffsetSpec.LATEST, "stable": OffsetSpec.LATEST}
+
+
+def _exists(error_code: int) -> bool:
+    error = errors.for_code(error_code)
+    if error not in (errors.NoError, errors.UnknownTopicOrPartitionError):
+        raise error()
+    return error is errors.NoError
+
 
 class KafkaPythonLog(ClientLog):
     _translated = staticmethod(translated)
@@ -32,53 +42,98 @@ class KafkaPythonLog(ClientLog):
         return connect_admin(self._connection)
 
     def _open_producer(self) -> KafkaPythonProducer:
-        return KafkaPythonProducer(client_config(self._connection))
+        return KafkaPythonProducer(client_config(KafkaProducer, self._connection))
 
-    def _topic_config(self, admin: Any, topic: str) -> Mapping[str, str]:
-        found = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")
-        if not (entries := found["topic"][topic]):  # the client drops the error itself
-            raise errors.TopicAuthorizationFailedError("it needs DescribeConfigs")
-        return {name: entry["value"] for name, entry in entries.items()}
+    def _list_offsets(
+        self, admin: Any, partitions: Collection[Partition], which: WhichOffset
+    ) -> dict[Partition, int]:
+        spec = which if isinstance(which, int) else _SPECS[which]
+        try:
+            found = admin.list_partition_offsets(
+                {TopicPartition(*each): spec for each in partitions},
+                "read_committed" if which == "stable" else "read_uncommitted",
+            )
+        except (errors.UnknownTopicOrPartitionError, errors.LeaderNotAvailableError) as error:
+            raise NoLeaderYet(str(error)) from error
+        return {Partition(*partition): entry.offset for partition, entry in found.items()}
 
-    def count_partitions(self, topic: str) -> int:
-        with self._asking(f"describe the topic {topic}") as admin:
-            (found,) = admin.describe_topics([topic])
-            error = errors.for_code(found["error_code"])
-            if error not in (errors.NoError, errors.UnknownTopicOrPartitionError):
-                raise error()
-        return len(found["partitions"])
+    def describe(self, topics: Collection[str]) -> dict[str, Topic]:
+        with self._asking(f"describe the topic {', '.join(topics)}") as admin:
+            return {
+                each["name"]: Topic(
+                    str(each.get("topic_id") or "").replace("-", ""),
+                    len(each["partitions"]),
+                    len(each["partitions"][0]["replica_nodes"]),
+                )
+                for each in admin.describe_topics(list(topics))
+                if _exists(each["error_code"]) and each["partitions"]
+            }
 
-    def create(self, topic: str, partitions: int, config: Mapping[str, str]) -> None:
+    def count_brokers(self) -> int:
+        return len(self._brokers())
+
+    def _brokers(self) -> list[int]:
+        with self._asking("describe the cluster") as admin:
+            brokers = admin.describe_cluster()["brokers"]
+        return [each["broker_id"] for each in brokers if not each.get("is_fenced")]
+
+    def settings(self, topic: str) -> Mapping[str, str] | None:
+        with self._asking(f"see the configuration of {topic}") as admin:
+            # The public `describe_configs` drops the error code.
+            request = admin._describe_configs_request([ConfigResource("topic", topic)])
+            (found,) = admin._manager.run(admin._manager.send, request).results
+            if not _exists(found.error_code):
+                return None
+        return {each.name: each.value for each in found.configs if each.value}
+
+    def create(
+        self, topic: str, partitions: int, config: Mapping[str, str], replicas: int | None = None
+    ) -> None:
+        new = {"num_partitions": partitions, "replication_factor": replicas or -1}
         with (
             self._asking(f"create the topic {topic}") as admin,
             suppress(errors.TopicAlreadyExistsError),
         ):
-            admin.create_topics({topic: {"num_partitions": partitions, "configs": dict(config)}})
+            admin.create_topics({topic: {**new, "configs": dict(config)}})
 
-    def bounds(self, partitions: Collection[Partition]) -> dict[Partition, Bounds]:
-        starts = self._offsets(partitions, OffsetSpec.EARLIEST)
-        ends = self._offsets(partitions, OffsetSpec.LATEST)
-        return checked_bounds(partitions, starts, ends)
+    def configure(self, topic: str, config: Mapping[str, str]) -> None:
+        action, resource = (
+            f"change the configuration of {topic}",
+            ConfigResource("topic", topic, dict(config)),
+        )
+        with self._asking(action) as admin:
+            outcome = admin.alter_configs([resource], raise_on_unknown=False)["topic"][topic]
+        if outcome != "OK":
+            raise PolicyError(f"cannot {action}: {outcome}")
 
-    def offset_at(self, partition: Partition, timestamp: int) -> int | None:
-        offset = self._offsets([partition], timestamp)[partition]
-        return offset if offset >= 0 else None
+    def add_partitions(self, topic: str, total: int) -> None:
+        with (
+            self._asking(f"add partitions to {topic}") as admin,
+            suppress(errors.InvalidPartitionsError),
+        ):
+            admin.create_partitions({topic: total})
 
-    def _offsets(self, partitions: Collection[Partition], which: Any) -> dict[Partition, int]:
-        with self._asking("list offsets") as admin:
-            found = admin.list_partition_offsets(
-                {TopicPartition(*each): which for each in partitions}
-            )
-        return {Partition(*partition): entry.offset for partition, entry in found.items()}
+    def replicate(self, topic: str, replicas: int) -> None:
+        brokers = self._brokers()
+        with self._asking(f"give {topic} more replicas") as admin:
+            held = admin.describe_topics([topic])[0]["partitions"][0]["replica_nodes"]
+            others = [each for each in brokers if each not in held]
+            if len(held) + len(others) < replicas:
+                raise errors.InvalidReplicationFactorError(f"only {len(brokers)} brokers are up")
+            # Seeded, so that instances which start together ask for the same brokers.
+            added = random.Random(topic).sample(sorted(others), max(0, replicas - len(held)))
+            moves = {TopicPartition(topic, 0): [*held, *added]}
+            for error in filter(None, admin.alter_partition_reassignments(moves).values()):
+                raise error()
 
     def reader(self, group: str, wait: float) -> Reader:
-        return KafkaPythonReader(client_config(self._connection), wait)
+        return KafkaPythonReader(client_config(KafkaConsumer, self._connection), wait)
 
     def join(self, group: str, topics: Sequence[str]) -> Member:
-        return KafkaPythonMember(client_config(self._connection), group, topics)
+        return KafkaPythonMember(client_config(KafkaConsumer, self._connection), group, topics)
 
     def transactor(self, identity: str) -> Transactor:
-        return KafkaPythonTransactor(client_config(self._connection), identity)
+        return KafkaPythonTransactor(client_config(KafkaProducer, self._connection), identity)
 
     def close(self) -> None:
         admin = self._admin

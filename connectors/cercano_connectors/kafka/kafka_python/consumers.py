@@ -8,7 +8,13 @@ from kafka import KafkaConsumer, TopicPartition, errors
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.coordinator.base import MemberState
 
-from cercano_connectors.kafka.interface import GROUP_TIMEOUT, POLL_RECORDS, POLL_TIMEOUT, Generation
+from cercano_connectors.kafka.interface import (
+    GROUP_TIMEOUT,
+    POLL_RECORDS,
+    POLL_TIMEOUT,
+    Generation,
+    Position,
+)
 from cercano_connectors.kafka.kafka_python.batches import PartitionRecords
 from cercano_connectors.kafka.kafka_python.client import DEADLINE_MS, translated
 from cercano_connectors.kafka.records import Partition, ReadBatch
@@ -17,14 +23,14 @@ JOIN_POLL_MS = 1000
 
 
 def _consumer(config: Mapping[str, Any], **more: Any) -> KafkaConsumer:
-    return KafkaConsumer(
-        **{**config, **more},
-        isolation_level="read_committed",
-        enable_auto_commit=False,
-        auto_offset_reset="none",
-        allow_auto_create_topics=False,
-        metrics_enabled=False,
-    )
+    fixed = {
+        "isolation_level": "read_committed",
+        "enable_auto_commit": False,
+        "auto_offset_reset": "none",
+        "allow_auto_create_topics": False,
+        "metrics_enabled": False,
+    }
+    return KafkaConsumer(**{**config, **more, **fixed})
 
 
 def _close(consumer: KafkaConsumer) -> None:
@@ -106,11 +112,15 @@ class KafkaPythonMember:
             return None
         return Generation(frozenset(Partition(*own) for own in self._consumer.assignment()), token)
 
-    def committed(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+    def committed(self, partitions: Collection[Partition]) -> dict[Partition, Position]:
         asked = [TopicPartition(*partition) for partition in partitions]
         with translated("fetch the group's offsets"):
             found = self._consumer._coordinator.fetch_committed_offsets(asked, 2 * DEADLINE_MS)
-        return {Partition(*at): entry.offset for at, entry in found.items()}
+        # confluent-kafka stores the metadata with the NUL that ends it in C.
+        return {
+            Partition(*at): Position(entry.offset, (entry.metadata or "").rstrip("\0"))
+            for at, entry in found.items()
+        }
 
     def close(self) -> None:
         _close(self._consumer)

@@ -11,6 +11,7 @@ from cercano_connectors.kafka.interface import (
     MAX_BATCH_BYTES,
     TRANSACTION_TIMEOUT,
     Generation,
+    Position,
 )
 from cercano_connectors.kafka.kafka_python.client import DEADLINE_MS, translated
 from cercano_connectors.kafka.records import Partition, WriteBatch
@@ -20,19 +21,21 @@ class KafkaPythonProducer(ClientProducer):
     _translated = staticmethod(translated)
 
     def __init__(self, config: Mapping[str, Any], **more: Any) -> None:
+        fixed = {
+            "request_timeout_ms": DEADLINE_MS // 2,
+            "delivery_timeout_ms": DEADLINE_MS,
+            "max_block_ms": DEADLINE_MS,
+            "enable_idempotence": True,
+            "acks": "all",
+            # Each write ends in a flush; until then, the I/O thread would only take the GIL.
+            "linger_ms": 1000,
+            "batch_size": MAX_BATCH_BYTES // 2,
+            "max_request_size": MAX_BATCH_BYTES,
+            "allow_auto_create_topics": False,
+            "metrics_enabled": False,
+        }
         with translated("start a producer"):
-            self._producer = KafkaProducer(
-                **{**config, "request_timeout_ms": DEADLINE_MS // 2},
-                **more,
-                delivery_timeout_ms=DEADLINE_MS,
-                max_block_ms=DEADLINE_MS,
-                # Each write ends in a flush; until then, the I/O thread would only take the GIL.
-                linger_ms=1000,
-                batch_size=MAX_BATCH_BYTES // 2,
-                max_request_size=MAX_BATCH_BYTES,
-                allow_auto_create_topics=False,
-                metrics_enabled=False,
-            )
+            self._producer = KafkaProducer(**{**config, **more, **fixed})
 
     def deliver(self, batches: Sequence[WriteBatch]) -> list[Any]:
         """Block until the broker has every record, and give the futures, which have succeeded."""
@@ -78,10 +81,11 @@ class KafkaPythonTransactor(KafkaPythonProducer, ClientTransactor):
         self._manager = self._producer._transaction_manager
         self._init_transactions(identity)
 
-    def send_offsets(self, offsets: Mapping[Partition, int], generation: Generation) -> None:
+    def send_offsets(self, offsets: Mapping[Partition, Position], generation: Generation) -> None:
+        # confluent-kafka reads metadata as a C string, and past its end if it has no NUL.
         entries = {
-            TopicPartition(*partition): OffsetAndMetadata(offset, "", -1)
-            for partition, offset in offsets.items()
+            TopicPartition(*partition): OffsetAndMetadata(offset, metadata + "\0", -1)
+            for partition, (offset, metadata) in offsets.items()
         }
         with translated("add the offsets to a transaction"):
             self._await(self._manager.send_offsets_to_transaction(entries, generation.token))
