@@ -67,6 +67,7 @@ def feedback_records(table: Table, columns: Columns, manifest: Manifest) -> list
 
     labels, ids = table.labels().tolist(), table.ids() or [None] * len(table)
     sources, randoms, tags = optional("source"), optional("random"), optional(VERSION_FIELD)
+    guesses = optional("guess")
     if any(map(_is_source, sources)) and not any(map(table.has, columns.names)):
         raw = np.full((len(table), len(columns.used)), np.nan)
         lacks = dict.fromkeys(range(len(table)), "it has neither features nor a source")
@@ -84,6 +85,7 @@ def feedback_records(table: Table, columns: Columns, manifest: Manifest) -> list
             continue
         if _is_source(sources[row]):
             record |= {"source": sources[row], "random": randoms[row].lower() == "true"}
+            record |= {"guess": guesses[row]} if guesses[row] else {}
         elif row in lacks:
             faults[row] = lacks[row]
         if tag and tags[row] not in ("", tag):

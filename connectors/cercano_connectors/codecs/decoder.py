@@ -12,7 +12,7 @@ from cercano.support.arrays import Floats, Indices, SampleId
 from cercano_connectors.codecs.documents import Document, as_object, plain_objects, unpack
 from cercano_connectors.codecs.envelopes import NO_ROW, unwrap
 from cercano_connectors.codecs.faults import Fault, Unreadable
-from cercano_connectors.codecs.feedback import TrueLabel, check_label, locate
+from cercano_connectors.codecs.feedback import TrueLabel, check_label, locate, served_guess
 from cercano_connectors.codecs.fields import Fields, Row, plain_number
 from cercano_connectors.codecs.limits import MAX_ENVELOPE_BYTES, GivenHeaders, envelope_size
 from cercano_connectors.codecs.registry import SchemaRegistry, header_id
@@ -266,7 +266,8 @@ class Decoder:
             self._fields.identity(feedback),
         )
         raw, source = locate(feedback, self._complete_row)
-        return TrueLabel(record, label, identity, raw, source, feedback.get("random") is True)
+        random = feedback.get("random") is True
+        return TrueLabel(record, label, identity, raw, source, random, served_guess(feedback))
 
     def _complete_row(self, sample: dict[str, Any]) -> Floats:
         raw = np.frombuffer(bytearray(self._complete_fields.row(sample))).reshape(1, -1)

@@ -7,8 +7,12 @@ from typing import Any, NamedTuple
 from cercano.base.classes import label_fault
 from cercano.support.arrays import Floats, Label, SampleId
 from cercano_connectors.codecs.faults import Unreadable
-from cercano_connectors.codecs.fields import require_short
+from cercano_connectors.codecs.fields import VECTOR_FIELD, require_short
 from cercano_connectors.codecs.source import Source
+
+# The fields of an answer or a review record, any of which may also be the name of a feature.
+_OWN_FIELDS = {"id", "label", "source", "guess", "confidence", "status", "random", "model"}
+_OWN_FIELDS |= {"anchors", "probabilities", "neighbours", "imputed", "cut"}
 
 
 class TrueLabel(NamedTuple):
@@ -20,6 +24,12 @@ class TrueLabel(NamedTuple):
     raw: Floats | None
     source: Source | None
     random: bool  # whether it answers a review record that was picked at random
+    guess: str | None = None  # the answer that was served, if the record repeats it
+
+    @property
+    def identity(self) -> SampleId | None:
+        """A label with no id uses its source as one, so that a repeat is recognised."""
+        return str(self.source) if self.id is None and self.source else self.id
 
 
 def check_label(label: Any) -> Label:
@@ -27,7 +37,8 @@ def check_label(label: Any) -> Label:
     if why := label_fault(label):
         raise Unreadable("bad_label", why)
     require_short(label, "bad_label")
-    return label
+    # A model stores numbers of 64 bits. As text, a longer one names the same class.
+    return str(label) if isinstance(label, int) and abs(label) >= 2**63 else label
 
 
 def locate(
@@ -36,7 +47,7 @@ def locate(
     """The sample that a label is about: its features if all are there, or else its source."""
     source = feedback.get("source")
     try:
-        raw = read_features(feedback)
+        raw = read_features(_without_own_fields(feedback))
     except Unreadable as error:
         if source is None or error.fault.cause != "missing_feature":
             raise
@@ -45,3 +56,19 @@ def locate(
     with suppress(Unreadable):
         return raw, Source.parse(source)
     return raw, None
+
+
+def served_guess(feedback: dict[str, Any]) -> str | None:
+    guess = feedback.get("guess")
+    return str(guess) if "random" in feedback and not label_fault(guess) else None
+
+
+def _without_own_fields(feedback: dict[str, Any]) -> dict[str, Any]:
+    """A field that Cercano wrote about a sample must not pass for that sample's feature."""
+    given = feedback.keys()
+    is_ours = given >= {"source", "status", "model"} and given & {"anchors", "probabilities", "cut"}
+    features = feedback.get(VECTOR_FIELD)
+    own = _OWN_FIELDS
+    if not is_ours:
+        own = own & features.keys() if isinstance(features, dict) else set()
+    return {name: value for name, value in feedback.items() if name not in own} if own else feedback

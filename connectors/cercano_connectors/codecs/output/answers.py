@@ -17,7 +17,7 @@ from cercano.result import STATUSES, Neighbours, Result
 from cercano.support.arrays import Floats, Indices
 from cercano_connectors.codecs.decoder import DecodedSamples, Invalid
 from cercano_connectors.codecs.limits import MAX_OUTPUT_BYTES, MAX_SAMPLES
-from cercano_connectors.codecs.source import Source
+from cercano_connectors.codecs.source import Source, epoch_suffix
 
 LIKELIEST = 5
 DECIMALS = 4
@@ -36,10 +36,11 @@ def encode_answers(
     model: int,
     partitions: Numbers,
     offsets: Numbers,
+    epoch: int = 0,
 ) -> list[bytes | None]:
     """One value for each record of the batch, or None where it is dead or a tombstone."""
     places = np.asarray(partitions), np.asarray(offsets)
-    lines = _answer_rows(samples, result, model, *places) if result and samples.ids else []
+    lines = _answer_rows(samples, result, model, *places, epoch) if result and samples.ids else []
     if not (samples.arrays or samples.dead or samples.tombstones):
         return list(lines)
     answers: list[bytes | None] = [None] * len(offsets)
@@ -51,7 +52,7 @@ def encode_answers(
         else:
             answers[record] = line
     for bad in samples.invalid:
-        source = Source(partitions[bad.record], offsets[bad.record], bad.index)
+        source = Source(partitions[bad.record], offsets[bad.record], bad.index, epoch)
         arrays[bad.record][bad.index] = _invalid_answer(bad, source)
     for record, elements in arrays.items():
         answers[record] = _cut_to_size(b"[%b]" % b",".join(elements))
@@ -73,7 +74,12 @@ def list_neighbours(neighbours: Neighbours) -> list[list[dict[str, Any]]]:
 
 
 def _answer_rows(
-    samples: DecodedSamples, result: Result, model: int, partitions: Indices, offsets: Indices
+    samples: DecodedSamples,
+    result: Result,
+    model: int,
+    partitions: Indices,
+    offsets: Indices,
+    epoch: int,
 ) -> list[bytes]:
     classes = result.classes.tolist()
     labels = _table(b',"label":%b,"confidence":' % _json.encode(label) for label in classes)
@@ -90,7 +96,7 @@ def _answer_rows(
         *([] if result.neighbours is None else _explanations(result.neighbours)),
         sources[partition_codes[samples.records]],
         _each_as_json(offsets[samples.records].tolist()),
-        _endings()[samples.indices],
+        _endings(epoch)[samples.indices],
     ]
     table = np.empty((len(samples.ids), len(pieces)), object)
     for place, column in enumerate(pieces):
@@ -160,6 +166,7 @@ def _decimals() -> Pieces:
 
 
 @cache
-def _endings() -> Pieces:
+def _endings(epoch: int) -> Pieces:
     """What closes an answer, by the sample's index, and opens the next."""
-    return _table(b':%d"}\n{"id":' % index for index in range(MAX_SAMPLES))
+    suffix = epoch_suffix(epoch).encode()
+    return _table(b':%d%b"}\n{"id":' % (index, suffix) for index in range(MAX_SAMPLES))

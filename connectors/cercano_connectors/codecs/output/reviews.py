@@ -30,6 +30,8 @@ def encode_reviews(
     model: int,
     partitions: Numbers,
     offsets: Numbers,
+    epoch: int = 0,
+    id_field: str = "id",
     embedding_version: str | None = None,
 ) -> list[bytes]:
     """One value for each pick. `anchors` has a row for each."""
@@ -40,8 +42,9 @@ def encode_reviews(
     for pick, row in enumerate(rows.tolist()):
         record = samples.records[row]
         review = {
+            id_field: samples.ids[row],  # so that the true label names it too
             "id": samples.ids[row],
-            "source": str(Source(partitions[record], offsets[record], samples.indices[row])),
+            "source": str(Source(partitions[record], offsets[record], samples.indices[row], epoch)),
             "guess": guesses[pick],
             "confidence": round(float(result.confidence[row]), DECIMALS),
             "status": statuses[pick],
