@@ -8,8 +8,9 @@ groups:
         annotations:
           summary: "{{ $labels.name }} makes no progress on {{ $labels.instance }}."
           action: |
-            Read the instance's log: it names an unreachable broker or Schema Registry.
-            Nothing is lost while it waits. If both are up, restart it.
+            Its status page, /healthz and its log name the cause, such as a refused commit or an
+            unreachable broker or Schema Registry. Nothing is lost while it waits.
+            If they name none, restart it.
 
       # Also fires when every instance is gone, for a day.
       - alert: CercanoNoLeader
@@ -36,7 +37,8 @@ groups:
           summary: "{{ $labels.name }} is more than a minute of work behind its input."
           action: |
             If the lag falls, it is catching up. If not, add instances, up to one for each
-            partition, and install the `fast` extra. Act before the input's retention ends.
+            partition, and install the `fast` extra. More instances do not help while
+            `cercano_solo` is 1. Act before the input's retention ends.
 
       - alert: CercanoDeadLetters
         expr: |

@@ -34,7 +34,9 @@ LABELS = {
     "partition": "A partition of the input that this instance owns.",
     "outcome": "`committed`, `failed`.",
     "origin": "`anchor` (true-labelled), `self_labelled`.",
-    "sample": "`all` true labels, or those that answer the `random` share of the review records.",
+    "sample": "`all` true labels whose answer is known; those of them that answer the `random` "
+    "share of the review records; and the `unserved` rest, scored against the model as it was "
+    "before it learned them.",
     "direction": "`down`, `up`.",
 }
 
@@ -60,7 +62,9 @@ REVIEWS = _define(_STREAM, "reviews_total", "counter", "Review records written."
 LATENCY = _define(
     _STREAM, "latency_seconds", "histogram", "From a record's timestamp to its answer's commit."
 )
-LAG = _define(_STREAM, "consumer_lag", "gauge", "Input records not yet answered.", "partition")
+LAG = _define(
+    _STREAM, "consumer_lag", "gauge", "Committed input records not yet answered.", "partition"
+)
 
 PROTOTYPES = _define(_LEARNING, "prototypes", "gauge", "Prototypes held.", "class", "origin")
 CAPACITY = _define(_LEARNING, "capacity", "gauge", "The most prototypes that the model holds.")
@@ -84,30 +88,32 @@ ACCURACY = _define(
     _QUALITY,
     "accuracy",
     "gauge",
-    f"The share of the last {ACCURACY_WINDOW:,} true labels that the model gave before it "
-    "learned them. Only the random sample is unbiased.",
+    f"The share of the last {ACCURACY_WINDOW:,} true labels that match the answer that was "
+    "served. Only the random sample is unbiased.",
     "sample",
 )
 SCORED = _define(
     _QUALITY, "accuracy_labels", "gauge", "The true labels behind the accuracy.", "sample"
 )
 PRECISION = _define(
-    _QUALITY, "precision", "gauge", "A class's precision over all those true labels.", "class"
+    _QUALITY, "precision", "gauge", "A class's precision over `all` true labels.", "class"
 )
-RECALL = _define(
-    _QUALITY, "recall", "gauge", "A class's recall over all those true labels.", "class"
-)
+RECALL = _define(_QUALITY, "recall", "gauge", "A class's recall over `all` true labels.", "class")
 ACCURACY_CHANGES = _define(
     _QUALITY, "accuracy_changes_total", "counter", "Changes in accuracy, by ADWIN.", "direction"
 )
 
 READY = _define(_INSTANCE, "ready", "gauge", "1 while the instance holds a restored model.")
 LEADER = _define(_INSTANCE, "leader", "gauge", "1 on the instance that learns.")
+SOLO = _define(
+    _INSTANCE, "solo", "gauge", "1 while classes move so fast that the leader answers alone."
+)
+FAILING = _define(_INSTANCE, "failing", "gauge", "1 from a failure until the next progress.")
 PROGRESS_AGE = _define(
     _INSTANCE,
     "progress_age_seconds",
     "gauge",
-    "Time since the instance last committed, advanced a restore, or found nothing to do.",
+    "Time since the instance last committed or had no lag. Until a failure, a restore counts too.",
 )
 TRANSACTIONS = _define(_INSTANCE, "transactions_total", "counter", "Transactions ended.", "outcome")
 RESTORES = _define(_INSTANCE, "restores_total", "counter", "Times that the model was restored.")

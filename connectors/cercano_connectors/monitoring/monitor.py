@@ -2,6 +2,7 @@
 
 import threading
 import time
+import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -32,6 +33,7 @@ LONGEST_LOOK_SECONDS = 10.0
 VIEWER_SECONDS = 5.0
 HISTORY = 300
 MIX_HISTORY = 60
+LAG_SECONDS = 15.0  # for which the last lag is shown, once it can no longer be measured
 
 _LEARNING_COUNTS = {
     catalogue.ADMITTED: "admitted",
@@ -49,9 +51,12 @@ class Moment(NamedTuple):
     confident: int
     uncertain: int
     novel: int
-    taught: int
+    scored: int
     right: int
     drift_events: int
+    dead_letters: int
+    latency_seconds: float
+    failed_transactions: int
 
 
 class Monitor:
@@ -61,8 +66,10 @@ class Monitor:
         self, name: str, stall_seconds: float = 60, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self.name = name
-        self.ready = self.leader = self.unsaved = False
-        self.lag: Mapping[int, int] = {}
+        self.process = uuid.uuid4().hex  # by which the page tells a restart
+        self.ready = self.serving = self.leader = self.solo = self.unsaved = False
+        self.failure: str | None = None  # the latest since the last progress
+        self._lag: tuple[Mapping[int, int], float] = {}, clock()
         self.picture = Picture()
         self._stall_seconds, self._clock = stall_seconds, clock
         self._lock = threading.Lock()
@@ -101,12 +108,18 @@ class Monitor:
     def reviewed(self, count: int) -> None:
         self._add(catalogue.REVIEWS, count)
 
-    def taught(self, lesson: Lesson, random: Mask | Sequence[bool]) -> None:
-        columns = lesson.truth, lesson.predicted, np.asarray(random)
-        fresh = (column[lesson.fresh].tolist() for column in columns)
-        for truth, predicted, at_random in zip(*fresh, strict=True):
-            self._scorecard.add(str(truth), str(predicted), at_random)
-            self._totals["right"] += truth == predicted
+    def taught(
+        self, lesson: Lesson, random: Mask | Sequence[bool], served: Sequence[str | None]
+    ) -> None:
+        """`served` is the answer that each label's sample got, where that is known."""
+        truths, predictions = lesson.truth.tolist(), lesson.predicted.tolist()
+        for row in np.flatnonzero(lesson.fresh).tolist():
+            truth, answer = str(truths[row]), served[row]
+            if answer is None:
+                self._scorecard.add(truth, str(predictions[row]), ("unserved",))
+            else:
+                self._scorecard.add(truth, answer, ("all", "random") if random[row] else ("all",))
+                self._totals.update(scored=1, right=int(truth == answer))
         self._add(catalogue.TRUE_LABELS, int(lesson.fresh.sum()))
 
     def transaction(self, committed: bool) -> None:
@@ -121,7 +134,31 @@ class Monitor:
         self._set({catalogue.MODEL_VERSION: {(): version}, catalogue.MODEL_SIZE: {(): size}})
 
     def progress(self) -> None:
-        self._progressed = self._clock()
+        """Report a commit, or that nothing is waiting. Only this ends a failure."""
+        self._progressed, self.failure = self._clock(), None
+
+    def busy(self) -> None:
+        """Report long work, such as a restore. After a failure it is a retry, and no progress."""
+        if self.failure is None:
+            self._progressed = self._clock()
+
+    def failed(self, cause: str) -> None:
+        self.failure = cause
+
+    def term_ended(self) -> None:
+        self.serving = self.leader = False
+        if self.failure is None:  # the partitions go to another instance
+            self.lag = {}
+
+    @property
+    def lag(self) -> Mapping[int, int]:
+        """By partition; empty if it is not known."""
+        lag, measured = self._lag
+        return {} if self.failure and self._clock() - measured > LAG_SECONDS else lag
+
+    @lag.setter
+    def lag(self, lag: Mapping[int, int]) -> None:
+        self._lag = lag, self._clock()
 
     def watch(self, learner: "Learner") -> None:
         """Look at the learner, if a look is due. Call it at every turn."""
@@ -146,11 +183,17 @@ class Monitor:
 
     def viewed(self) -> None:
         """Somebody has the status page open, so the picture is worth its cost for a while."""
+        if self._clock() > self._viewed_until:
+            self.picture.clear()  # it is as old as the last viewer
         self._viewed_until = self._clock() + VIEWER_SECONDS
 
     @property
+    def progress_age(self) -> float:
+        return self._clock() - self._progressed
+
+    @property
     def stalled(self) -> bool:
-        return self._clock() - self._progressed > self._stall_seconds
+        return self.progress_age > self._stall_seconds
 
     def readings(self) -> Readings:
         """Every metric but the latency."""
@@ -165,8 +208,10 @@ class Monitor:
             catalogue.LAG: {(str(partition),): lag for partition, lag in dict(self.lag).items()},
             catalogue.READY: {(): self.ready},
             catalogue.LEADER: {(): self.leader},
+            catalogue.SOLO: {(): self.solo},
+            catalogue.FAILING: {(): self.failure is not None},
             catalogue.MODEL_UNSAVED: {(): self.unsaved and self.leader},
-            catalogue.PROGRESS_AGE: {(): self._clock() - self._progressed},
+            catalogue.PROGRESS_AGE: {(): self.progress_age},
         }
 
     def latency(self) -> tuple[list[int], float]:
@@ -213,9 +258,12 @@ class Monitor:
             seconds=now,
             lag=int(sum(self.lag.values())),
             **{status: self._totals[status] for status in STATUSES},
-            taught=int(self._values[catalogue.TRUE_LABELS][()]),
+            scored=self._totals["scored"],
             right=self._totals["right"],
             drift_events=int(self._values[catalogue.DRIFT_EVENTS][()]),
+            dead_letters=int(sum(self._values[catalogue.DEAD_LETTERS].values())),
+            latency_seconds=self._latency_sum,
+            failed_transactions=int(self._values[catalogue.TRANSACTIONS]["failed",]),
         )
         with self._lock:
             self._history.append(moment)

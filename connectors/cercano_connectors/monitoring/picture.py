@@ -25,11 +25,14 @@ class Picture:
         labels = [str(label) for label in prototypes.labels[rows].tolist()]
         self._drawn = prototypes.vectors[rows], labels, prototypes.anchor[rows].tolist()
 
+    def clear(self) -> None:
+        self._drawn = None
+
     def points(self) -> list[list[Any]]:
         """The x, y, label and anchor flag of each."""
-        if self._drawn is None:
+        if (drawn := self._drawn) is None:
             return []
-        vectors, labels, anchor = self._drawn
+        vectors, labels, anchor = drawn
         axes = self._axes
         if axes is None or len(axes) != vectors.shape[1]:
             axes = self._axes = _widest_axes(vectors)

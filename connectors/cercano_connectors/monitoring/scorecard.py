@@ -1,4 +1,4 @@
-"""How well the model did on true labels, before it learned them."""
+"""How the answers compare with the true labels that came for them."""
 
 import threading
 from collections import deque
@@ -16,38 +16,39 @@ class Scorecard:
     """The loop only queues labels. The reader's thread imports River and computes the scores."""
 
     def __init__(self) -> None:
-        self._unscored: deque[tuple[str, str, bool]] = deque(maxlen=MAX_UNSCORED)
+        self._unscored: deque[tuple[str, str, Collection[str]]] = deque(maxlen=MAX_UNSCORED)
         self._changes: catalogue.Series = {("down",): 0, ("up",): 0}
         self._windows: dict[str, Any] = {}
         self._lock = threading.Lock()
 
-    def add(self, truth: str, predicted: str, random: bool) -> None:
-        self._unscored.append((truth, predicted, random))
+    def add(self, truth: str, predicted: str, samples: Collection[str]) -> None:
+        """Count the label in each of these series of the accuracy."""
+        self._unscored.append((truth, predicted, samples))
 
     def readings(self, classes: Collection[str]) -> Readings:
         with self._lock:
             for _ in range(len(self._unscored)):
                 self._score(*self._unscored.popleft())
             readings: Readings = {catalogue.ACCURACY_CHANGES: dict(self._changes)}
-            if not self._windows:
-                return readings
             windows = self._windows.items()
-            matrix = self._windows["all"].cm
-            hits = {label: matrix.true_positives(label) for label in classes}
-            return readings | {
-                catalogue.ACCURACY: {(sample,): window.get() for sample, window in windows},
-                catalogue.SCORED: {(sample,): window.cm.n_samples for sample, window in windows},
-                catalogue.PRECISION: _shares(hits, matrix.sum_col),
-                catalogue.RECALL: _shares(hits, matrix.sum_row),
-            }
+            readings[catalogue.ACCURACY] = {(sample,): each.get() for sample, each in windows}
+            readings[catalogue.SCORED] = {(sample,): each.cm.n_samples for sample, each in windows}
+            if "all" in self._windows:
+                matrix = self._windows["all"].cm
+                hits = {label: matrix.true_positives(label) for label in classes}
+                readings[catalogue.PRECISION] = _shares(hits, matrix.sum_col)
+                readings[catalogue.RECALL] = _shares(hits, matrix.sum_row)
+            return readings
 
-    def _score(self, truth: str, predicted: str, random: bool) -> None:
-        for sample in ("all", "random") if random else ("all",):
+    def _score(self, truth: str, predicted: str, samples: Collection[str]) -> None:
+        for sample in samples:
             if sample not in self._windows:
                 from river import metrics, utils
 
                 self._windows[sample] = utils.Rolling(metrics.Accuracy, ACCURACY_WINDOW)
             self._windows[sample].update(truth, predicted)
+        if "all" not in samples:
+            return
         before = self._detector.estimation
         self._detector.update(int(truth == predicted))
         if self._detector.drift_detected:

@@ -15,6 +15,7 @@ from typing import Any
 from cercano_connectors.monitoring.exposition import metrics_text
 from cercano_connectors.monitoring.monitor import Monitor
 from cercano_connectors.monitoring.status import status_json
+from cercano_connectors.monitoring.verdict import verdict
 
 MAX_CONNECTIONS = 64
 
@@ -56,7 +57,7 @@ def _reply(monitor: Monitor, path: str) -> tuple[HTTPStatus, str, bytes]:
         case "/status.json":
             return HTTPStatus.OK, "application/json", status_json(monitor)
         case "/healthz" if monitor.stalled:
-            return HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", b"no progress of late\n"
+            return HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", f"{verdict(monitor)[1]}\n".encode()
         case "/readyz" if not monitor.ready:
             return HTTPStatus.SERVICE_UNAVAILABLE, "text/plain", b"the model is not restored\n"
         case "/healthz" | "/readyz":

@@ -8,6 +8,7 @@ from cercano.result import STATUSES
 from cercano_connectors.monitoring import catalogue
 from cercano_connectors.monitoring.catalogue import Metric, Readings, Series
 from cercano_connectors.monitoring.monitor import Monitor
+from cercano_connectors.monitoring.verdict import verdict
 
 
 def status_json(monitor: Monitor) -> bytes:
@@ -17,9 +18,15 @@ def status_json(monitor: Monitor) -> bytes:
     def value(metric: Metric, *labels: str) -> float | None:
         return readings.get(metric, {}).get(labels)
 
+    word, cause = verdict(monitor)
     status = {
         "name": monitor.name,
-        "state": _state(monitor),
+        "process": monitor.process,
+        "verdict": word,
+        "cause": cause,
+        "follows": monitor.serving and not monitor.leader,
+        "lag": sum(monitor.lag.values()) if monitor.lag or word == "healthy" else None,
+        "failed_transactions": value(catalogue.TRANSACTIONS, "failed"),
         "learning": value(catalogue.LEARNING),
         "model": value(catalogue.MODEL_VERSION),
         "capacity": value(catalogue.CAPACITY),
@@ -33,14 +40,6 @@ def status_json(monitor: Monitor) -> bytes:
         "points": monitor.picture.points(),
     }
     return msgspec.json.encode(status)
-
-
-def _state(monitor: Monitor) -> str:
-    if monitor.stalled:
-        return "stalled"
-    if not monitor.ready:
-        return "restoring"
-    return "leading" if monitor.leader else "following"
 
 
 def _classes(readings: Readings, earlier: Series) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ class Rig:
         self.generator = np.random.default_rng(0)
         self.learner = Learner.from_seed(*self.draw(10 * len(labels)))
         self.monitor = Monitor("pumps", clock=lambda: self.now)
-        self.monitor.ready = self.monitor.leader = True
+        self.monitor.ready = self.monitor.serving = self.monitor.leader = True
         self.look()
 
     def draw(self, rows):
@@ -38,7 +38,8 @@ class Rig:
 
     def score(self, truth, predicted, random=False, fresh=True):
         masks = [np.broadcast_to(mask, len(truth)) for mask in (fresh, random)]
-        self.monitor.taught(Lesson(np.array(predicted), np.array(truth), masks[0]), masks[1])
+        lesson = Lesson(np.array(truth), np.array(truth), masks[0])  # today's model is right
+        self.monitor.taught(lesson, masks[1], list(map(str, predicted)))
 
     def scrape(self):
         """Values by the metric's short name and its labels' values, in alphabetical order."""

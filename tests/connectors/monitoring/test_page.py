@@ -1,11 +1,13 @@
 """The status page in a real browser."""
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from urllib.parse import urlsplit
 
-from cercano_connectors.monitoring import serve
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from cercano_connectors.monitoring import Monitor, serve
 from tests.connectors.monitoring.rig import Rig
-from tests.programs import find_program
 
 MARKUP = "<script>document.title = 'run'</script><img src=x>"
 COLOURS_DRAWN = """() => {
@@ -15,31 +17,14 @@ COLOURS_DRAWN = """() => {
   return has((red, blue) => blue > red + 100) && has((red, blue) => red > blue + 100);
 }"""
 
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        path = find_program("chromium", "chromium-browser", "google-chrome")
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_page() as page:
-        complaints = []
-        page.on("pageerror", lambda error: complaints.append(error))
-        yield page
-        assert not complaints
-
 
 def test_the_page_follows_a_running_monitor(page):
     rig, requests = Rig(["fine", MARKUP]), []
     page.on("request", lambda request: requests.append(request.url))
     with serve(rig.monitor, "127.0.0.1", 0) as url:
         page.goto(url)
-        expect(page.locator("#state")).to_have_text("leading")
+        expect(page.locator("#state")).to_have_text("healthy")
+        expect(page.locator("#cause")).to_have_text("leading")
         expect(page.locator("#accuracy small")).to_have_text("no true labels yet")
 
         rig.stream(2000)
@@ -52,6 +37,10 @@ def test_the_page_follows_a_running_monitor(page):
         expect(page.locator("#throughput b")).to_have_text("200/s")
         expect(page.locator("#lag b")).to_have_text("1,234")
         expect(page.locator("#accuracy b")).to_have_text("75.0%")
+        expect(page.locator("#accuracy small")).to_have_text("on the last 4 true labels")
+        expect(page.locator("#latency b")).to_have_text("70 ms")
+        expect(page.locator("#dead small")).to_have_text("1 in all")
+        expect(page.locator("#state")).to_have_text("behind")
         expect(page.locator("#dead-letters td")).to_have_text(["broken_json", "1"])
         expect(page.locator("#classes td:nth-child(2)")).to_have_text(["50%", "50%"])
         expect(page.locator("#classes td:first-child")).to_have_text(["fine", MARKUP])
@@ -69,3 +58,50 @@ def test_the_page_fits_a_phone_and_says_when_the_daemon_is_gone(page):
         expect(page.locator("#classes tbody tr")).to_have_count(2)
         assert page.evaluate("document.documentElement.scrollWidth") <= 340
     expect(page.locator("#state")).to_have_text("unreachable")
+
+
+@pytest.mark.parametrize("width", [320, 1280])
+def test_long_names_are_shown_whole(page, width):
+    rig = Rig([f"pump_bearing_outer_race_wear_stage_{stage}" for stage in "12"])
+    page.set_viewport_size({"width": width, "height": 700})
+    with serve(rig.monitor, "127.0.0.1", 0) as url:
+        page.goto(url)
+        cells = page.locator("#classes td:first-child")
+        expect(cells).to_have_text(rig.labels.tolist())
+        sizes = cells.evaluate_all("cells => cells.map(c => [c.scrollWidth, c.clientWidth])")
+        assert all(needed <= given > 100 for needed, given in sizes)
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_classes_that_call_for_a_look_come_first_and_are_marked(page):
+    rig = Rig([f"c{number}" for number in range(40)])
+    rig.monitor.answered(rig.learner.classify(rig.draw(40)[0][[7] * 50]), np.zeros(50))
+    rig.score(["c33"] * 4, ["c33", "gone", "gone", "gone"])
+    with serve(rig.monitor, "127.0.0.1", 0) as url:
+        page.goto(url)
+        expect(page.locator("#classes tr:nth-child(-n+2) td:first-child")).to_have_text(
+            ["c33", "c7"]
+        )
+        expect(page.locator("#classes td.marked")).to_have_text(["25%"])
+
+
+def test_polling_outlives_a_proxys_error_and_a_restart_shows_no_old_figure(page):
+    rig = Rig()
+    rig.monitor.viewed()
+    rig.stream(2000)
+    rig.look(seconds=2)
+    with serve(rig.monitor, "127.0.0.1", 0) as url:
+        page.goto(url)
+        expect(page.locator("#throughput b")).to_have_text("1,000/s")
+        for status in (200, 502):
+            page.route(
+                "**/status.json",
+                lambda route, _, n=status: route.fulfill(status=n, json={"error": 1}),
+            )
+            expect(page.locator("#state")).to_have_text("unreachable")
+            page.unroute("**/status.json")
+            expect(page.locator("#state")).to_have_text("healthy")
+    with serve(Monitor("pumps"), "127.0.0.1", urlsplit(url).port):
+        expect(page.locator("#state")).to_have_text("behind")
+        expect(page.locator("#throughput :is(b, small)")).to_have_text(["0/s", "0 answered"])
+        assert not page.evaluate(COLOURS_DRAWN)

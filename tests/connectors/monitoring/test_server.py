@@ -71,3 +71,25 @@ def test_the_picture_is_bounded_keeps_anchors_and_shows_movement(width):
     assert (len(before), sum(anchor for *_, anchor in before)) == (MAX_POINTS, 20)
     picture.take(table(vectors + 7 * np.eye(width)[0], anchors=20))
     assert abs(picture.points()[0][0] - before[0][0]) == pytest.approx(7, abs=0.01)
+
+
+def test_after_a_failure_only_a_commit_or_no_lag_is_progress(rig):
+    rig.monitor.lag = {0: 7}
+    rig.monitor.failed("cannot commit")
+    rig.monitor.term_ended()
+    status = json.loads(fetch(f"{rig.url}/status.json")[1])
+    assert (status["verdict"], status["lag"]) == ("failing", 7)
+    rig.now += 61
+    rig.monitor.busy()
+    assert fetch(f"{rig.url}/healthz") == (503, b"cannot commit (no progress for 61 s)\n")
+    assert json.loads(fetch(f"{rig.url}/status.json")[1])["lag"] is None
+    rig.monitor.progress()
+    assert fetch(f"{rig.url}/healthz")[0] == 200
+
+
+def test_a_page_that_is_opened_again_gets_no_picture_from_last_time(rig):
+    rig.monitor.viewed()
+    rig.look(seconds=2)
+    assert json.loads(fetch(f"{rig.url}/status.json")[1])["points"]
+    rig.look(seconds=600)
+    assert not json.loads(fetch(f"{rig.url}/status.json")[1])["points"]

@@ -4,6 +4,7 @@ const MARGIN = 14;
 const PATH_STEPS = 24;
 const STEP = 0.01; // of the frame: a path grows by distance, so that slow drift shows as well as fast
 const MOST_NAMES = 12;
+const NAME_END = 12; // characters kept at each end of a long name
 const SHRINK = 0.01; // of the slack, at each picture: a frame that followed closely would hide drift
 
 export class Picture {
@@ -18,8 +19,14 @@ export class Picture {
     new ResizeObserver(() => this.#draw()).observe(canvas);
   }
 
+  // After a gap, a path from the last picture to the next would be made up.
+  clear() {
+    [this.#points, this.#paths, this.#frame] = [[], new Map(), undefined];
+    this.#canvas.getContext("2d").reset();
+  }
+
   show(points, colours) {
-    if (!points.length) return;
+    if (!points.length) return this.clear();
     this.#points = points.map(([x, y, label, anchor]) => ({ x, y, label, anchor }));
     this.#colours = colours;
     this.#frame = ["x", "y"].map((axis, i) => eased(this.#frame?.[i], extent(this.#points, axis)));
@@ -63,13 +70,19 @@ export class Picture {
       stroke(pen, colour(label), 2);
     }
     if (this.#paths.size > MOST_NAMES) return;
+    const short = [...this.#paths.keys()].map(shortened);
+    const nameOf = new Set(short).size === short.length ? shortened : (label) => label;
     for (const [label, path] of this.#paths) {
       const [x, y] = place(path.at(-1));
       Object.assign(pen, { strokeStyle: paper, lineWidth: 4, fillStyle: ink });
-      pen.strokeText(label.slice(0, 24), x, y - 8);
-      pen.fillText(label.slice(0, 24), x, y - 8);
+      pen.strokeText(nameOf(label), x, y - 8, width / 2);
+      pen.fillText(nameOf(label), x, y - 8, width / 2);
     }
   }
+}
+
+function shortened(label) {
+  return label.length > 2 * NAME_END + 1 ? `${label.slice(0, NAME_END)}…${label.slice(-NAME_END)}` : label;
 }
 
 function centre(points) {

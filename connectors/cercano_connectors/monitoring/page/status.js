@@ -4,6 +4,9 @@ import { Picture } from "./picture.js";
 
 const POLL_MS = 1000;
 const PATIENCE_MS = 10_000;
+const GAP_MS = 5000; // between two polls, as when the tab was hidden
+const FAR = 3; // radii from where true labels placed a class, as in the alert
+const POOR = 0.8; // precision or recall
 const RATE_LOOKS = 5;
 const ACCURACY_LOOKS = 30;
 const PALETTE = ["#2f7de1", "#ee8434", "#1fa884", "#d6456b", "#8e63d4", "#c9a400", "#27a9c9", "#96684a"];
@@ -11,10 +14,13 @@ const NOTHING = "–";
 
 const find = (selector) => document.querySelector(selector);
 const picture = new Picture(find("canvas"));
+let last = { process: null, at: 0 };
 
 const count = (n) => Math.round(n).toLocaleString("en");
 const percent = (share, digits = 1) =>
   Number.isFinite(share) ? `${(100 * share).toFixed(digits)}%` : NOTHING;
+const duration = (seconds) =>
+  !Number.isFinite(seconds) ? NOTHING : seconds < 10 ? `${count(1000 * seconds)} ms` : `${count(seconds)} s`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const answered = (moment) => moment.confident + moment.uncertain + moment.novel;
 const colourOf = (place) => PALETTE[place] ?? `oklch(0.66 0.15 ${place * 137.5})`;
@@ -45,26 +51,35 @@ function shape(kind, points) {
   return element;
 }
 
-function showTiles({ history, accuracy, state }) {
+function showTiles({ history, accuracy, verdict, follows, lag, failed_transactions, dead_letters }) {
   const now = history.at(-1);
-  if (!now) return;
   const steps = growth(history, RATE_LOOKS);
+  // A failing daemon answers nothing, and so has no figures newer than the failure.
+  const latest = (series) => (verdict === "failing" ? NaN : series.at(-1));
   const rates = steps.map((step) => answered(step) / step.seconds);
-  showTile("throughput", `${count(rates.at(-1) || 0)}/s`, `${count(answered(now))} answered`, rates, 1);
-  showTile("lag", count(now.lag), "records waiting", history.map((moment) => moment.lag), 100);
+  showTile("throughput", `${count(latest(rates) || 0)}/s`, `${count(now ? answered(now) : 0)} answered`, rates, 1);
+  const lags = history.map((moment) => moment.lag);
+  showTile("lag", lag === null ? NOTHING : count(lag), lag === null ? "not known" : "records waiting", lags, 100);
+  const latencies = steps.map((step) => step.latency_seconds / answered(step));
+  showTile("latency", duration(latest(latencies)), "mean, input to commit", latencies, 0.25);
+  const each = (key) => growth(history, 1).map((step) => step[key]);
+  showTile("failed", count(failed_transactions), "since this start", each("failed_transactions"), 1);
+  const dead = steps.map((step) => step.dead_letters / (step.dead_letters + answered(step)));
+  showTile("dead", percent(latest(dead)), `${count(sum(Object.values(dead_letters)))} in all`, dead, 0.01);
   for (const [status, note] of [["uncertain", "between classes"], ["novel", "far from all classes"]]) {
     const shares = steps.map((step) => step[status] / answered(step));
-    showTile(status, percent(shares.at(-1)), note, shares, 0.1);
+    showTile(status, percent(latest(shares)), note, shares, 0.1);
   }
-  const events = growth(history, 1).map((step) => step.drift_events);
-  showTile("drift", count(now.drift_events), "since this start", events, 1);
-  const scores = growth(history, ACCURACY_LOOKS).map((step) => step.right / step.taught);
-  showTile("accuracy", percent(accuracy.all?.share), accuracyNote(accuracy, state), scores, 1);
+  showTile("drift", count(now?.drift_events ?? 0), "since this start", each("drift_events"), 1);
+  const scores = growth(history, ACCURACY_LOOKS).map((step) => step.right / step.scored);
+  const share = (accuracy.all ?? accuracy.unserved)?.share;
+  showTile("accuracy", percent(share), accuracyNote(accuracy, follows), scores, 1);
 }
 
-function accuracyNote({ all, random }, state) {
-  if (!all) return state === "following" ? "scored by the leader" : "no true labels yet";
-  const note = `on ${count(all.labels)} true labels`;
+function accuracyNote({ all, random, unserved }, follows) {
+  if (!all && unserved) return `of the model, on the last ${count(unserved.labels)} true labels with no answer`;
+  if (!all) return follows ? "scored by the leader" : "no true labels yet";
+  const note = `on the last ${count(all.labels)} true labels`;
   return random ? `${note}; ${percent(random.share)} on ${count(random.labels)} random` : note;
 }
 
@@ -78,15 +93,22 @@ function fillTable(id, rows) {
       const cell = row.cells[column] ?? row.insertCell();
       if (cell.textContent !== text) cell.textContent = text;
     });
-    row.cells[0].title = texts[0];
     return row;
   });
 }
 
+// Whether its displacement, its precision and its recall each call for a look.
+const marks = (one) => [one.displacement > FAR, (one.precision ?? 1) < POOR, (one.recall ?? 1) < POOR];
+const isMarked = (one) => marks(one).includes(true);
+
 function showClasses({ classes, capacity, points }) {
   const total = sum(classes.map((one) => one.recent));
   const held = (one) => one.anchors + one.self_labelled;
-  const rows = fillTable("classes", classes.map((one) => [
+  const colours = new Map(classes.map((one, place) => [one.label, colourOf(place)]));
+  // By whole percents, so that rows of about equal share do not trade places at every poll.
+  const mix = (one) => Math.round((100 * one.recent) / total) || 0;
+  const sorted = classes.toSorted((a, b) => isMarked(b) - isMarked(a) || mix(b) - mix(a));
+  const rows = fillTable("classes", sorted.map((one) => [
     one.label,
     percent(one.recent / total, 0),
     `${count(held(one))} (${count(one.anchors)})`,
@@ -95,24 +117,31 @@ function showClasses({ classes, capacity, points }) {
     percent(one.recall, 0),
   ]));
   rows.forEach((row, place) => {
-    row.style.setProperty("--colour", colourOf(place));
-    row.style.setProperty("--share", percent(classes[place].recent / total || 0));
+    row.style.setProperty("--colour", colours.get(sorted[place].label));
+    row.style.setProperty("--share", percent(sorted[place].recent / total || 0));
+    marks(sorted[place]).forEach((mark, column) => row.cells[3 + column].classList.toggle("marked", mark));
   });
+  const marked = classes.filter(isMarked).length;
+  find("#marked").textContent = marked ? `${marked} of ${classes.length} marked ▲` : "";
   find("#held").textContent = capacity ? `${count(sum(classes.map(held)))} of ${count(capacity)}` : "";
-  picture.show(points, new Map(classes.map((one, place) => [one.label, colourOf(place)])));
+  picture.show(points, colours);
 }
 
-function showState(state) {
-  if (find("#state").className === state) return;
-  Object.assign(find("#state"), { textContent: state, className: state });
+function showVerdict(verdict, cause) {
+  find("#verdict").className = verdict;
+  for (const [id, text] of [["#state", verdict], ["#cause", cause]]) {
+    if (find(id).textContent !== text) find(id).textContent = text; // or a screen reader repeats it
+  }
 }
 
 function show(status) {
+  if (status.process !== last.process || Date.now() - last.at > GAP_MS) picture.clear();
+  last = { process: status.process, at: Date.now() };
   document.title = `${status.name} · Cercano`;
   find("#name").textContent = status.name;
   const facts = [status.model !== null && `model ${status.model}`, status.learning === false && "frozen"];
   find("#model").textContent = facts.filter(Boolean).join(" · ");
-  showState(status.state);
+  showVerdict(status.verdict, status.cause);
   showTiles(status);
   showClasses(status);
   const causes = Object.entries(status.dead_letters).map(([cause, n]) => [cause, count(n)]);
@@ -121,10 +150,16 @@ function show(status) {
 
 async function poll() {
   if (document.hidden) return;
-  const status = await fetch("status.json", { signal: AbortSignal.timeout(PATIENCE_MS) })
-    .then((response) => response.json())
-    .catch(() => showState("unreachable"));
-  if (status) show(status);
+  try {
+    const response = await fetch("status.json", { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (!response.ok) throw new Error(`HTTP status ${response.status}`);
+    const status = await response.json();
+    if (!status?.process) throw new Error("the answer is not the daemon's");
+    show(status);
+  } catch (error) {
+    const since = last.at ? `; the figures are from ${new Date(last.at).toLocaleTimeString()}` : "";
+    showVerdict("unreachable", `${error.message}${since}`);
+  }
 }
 
 for (;;) {

@@ -1,0 +1,24 @@
+"""A real browser, for the tests of the status page."""
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.programs import find_program
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = find_program("chromium", "chromium-browser", "google-chrome")
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_page() as page:
+        complaints = []
+        page.on("pageerror", lambda error: complaints.append(error))
+        yield page
+        assert not complaints
