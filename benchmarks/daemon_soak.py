@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.daemon_setup import Bench, as_records, bench, satellite, write_backlog
 from cercano import Learner
 from cercano_connectors.cli import main as cercano
-from cercano_connectors.daemon.topics import CONFIGS
+from cercano_connectors.daemon.provisioning import ESSENTIAL, TUNING
 from cercano_connectors.kafka import Partition
 from tests.broker import Broker, wait_for
 from tests.conftest import CLIENTS
@@ -92,7 +92,7 @@ def large_model(setup, client):
     quick = {"segment.ms": "1000", "delete.retention.ms": "0"}
     with setup.rig(setup.folder / "large", client) as rig:
         model = Partition(f"{rig.name}.model")
-        rig.create(model.topic, 1, CONFIGS["model"] | quick)
+        rig.create(model.topic, 1, ESSENTIAL["model"] | TUNING["model"] | quick)
         first = rig.start("--keep-versions", "3")
         rig.await_roles()
         for _ in range(4):

@@ -235,6 +235,11 @@ class Learner:
         return self._classes.array
 
     @property
+    def aliases(self) -> dict[str, Label]:
+        """Each former name of a class, with today's label."""
+        return {name: self._classes.labels[code] for name, code in self._classes.aliases.items()}
+
+    @property
     def options(self) -> Options:
         return self._context.options
 

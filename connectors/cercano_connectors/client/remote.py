@@ -1,10 +1,12 @@
 """A named daemon as the commands see it: through its topics alone."""
 
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from cercano.learner import Learner
 from cercano_connectors.config.configuration import Configuration
@@ -32,18 +34,21 @@ class Remote:
         chosen = self.manifest.newest if version is None else self.manifest.version(version)
         return self.store.load(chosen.blob)
 
-    def send(self, command: Command) -> int:
+    def send(self, command: Command) -> str:
+        """Gives the id of its outcome. An offset would be used again by a new control topic."""
+        command = replace(command, id=(identity := uuid.uuid4().hex))
         if len(value := msgspec.json.encode(command)) > MAX_BATCH_BYTES // 2:
             raise ValueError("that is too many ids for one command; split them over several")
-        return self._log.write(WriteBatch(self._topics.control, [value]))
+        self._log.write(WriteBatch(self._topics.control, [value]))
+        return identity
 
-    def outcome(self, offset: int, seconds: float) -> Outcome | None:
-        """What the leader made of the command at this offset, if it answers in time."""
+    def outcome(self, identity: str, seconds: float) -> Outcome | None:
+        """What the leader made of the command, if it answers in time."""
         deadline = self._clock.now() + seconds
         while self.store.refresh() and self._clock.now() < deadline:
             self.manifest = self.store.require()
             for outcome in self.manifest.outcomes:
-                if outcome.offset == offset:
+                if outcome.id == identity:
                     return outcome
             self._clock.sleep(0.2)
         return None
@@ -59,7 +64,12 @@ class Remote:
         start = self._log.bounds([partition])[partition].end - max(_REVIEWS_SEARCHED, 4 * limit)
         batches = self._scanner.scan_from(partition, start)
         reviews = {source: value for batch in batches for source, value in _by_source(batch.values)}
-        for batch in self._scanner.scan_from(self._topics.feedback):
+        feedback = self._topics.feedback
+        start, end = (
+            self._log.bounds([feedback])[feedback].start,
+            self._log.stable_ends([feedback])[feedback],
+        )
+        for batch in self._scanner.scan(feedback, start, end):
             for source, _ in _by_source(batch.values):
                 reviews.pop(source, None)
         return list(map(msgspec.json.decode, list(reviews.values())[-limit:]))

@@ -16,6 +16,7 @@ _RANGES = {
     "review_random_share": (0, 1),
     "commit_interval": (0.01, 5),
     "keep_versions": (3, 100),
+    "replication_factor": (1, 100),
 }
 
 
@@ -29,7 +30,7 @@ class Settings:
     sample: Path | None = option(None, "Unlabelled rows that help to fit the feature space.")
     start: str | None = option(
         None,
-        "Where to read from when there is no position: earliest, latest, or a time such as "
+        "Where to read a partition from if it has no position: earliest, latest, or a time such as "
         "2030-01-31T08:00 (UTC unless it says otherwise). A new name starts at the earliest.",
     )
     http: str | None = option(
@@ -44,6 +45,9 @@ class Settings:
     review_random_share: float = option(0.2, "The share of that budget picked at random.")
     commit_interval: float = option(0.1, "Seconds between transactions.")
     keep_versions: int = option(12, "The versions of the model that are kept, to roll back to.")
+    replication_factor: int | None = option(
+        None, "The brokers that hold each topic. By default 3, or all if there are fewer."
+    )
     log_format: Literal["text", "json"] = option("text", "Readable lines, or JSON Lines.")
     log_level: Literal["debug", "info", "warning", "error"] = option(
         "info", "The least level that is logged; debug adds the Kafka client's own warnings."
@@ -65,7 +69,7 @@ class Settings:
         if len(self.name) > _MAX_NAME_LENGTH:
             raise ValueError(f"name must be at most {_MAX_NAME_LENGTH} characters")
         for name, (least, most) in _RANGES.items():
-            if not least <= (value := getattr(self, name)) <= most:
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
                 raise ValueError(f"{name} must be from {least} to {most}, not {value}")
         if self.start not in (None, "earliest", "latest"):
             parse_time(str(self.start), "start")

@@ -1,31 +1,9 @@
-"""The topics of one name: what each must be like, and their making."""
+"""The topics of one name, and how to tell one from a later topic of the same name."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cercano_connectors.kafka import Clock, Log, LogError, Partition, Topic
-from cercano_connectors.kafka.interface import DEADLINE, MAX_BATCH_BYTES
-
-_HOUR_MS = 3_600_000
-_FOR_EVER = {"retention.ms": "-1"}
-# The segment being written is never compacted or expired, so those of busy topics roll soon.
-_SMALL_SEGMENTS = {"segment.bytes": str(32 << 20), "segment.ms": str(_HOUR_MS // 6)}
-CONFIGS: dict[str, dict[str, str]] = {
-    "labels": {},
-    "dead-letters": {},
-    "review": {},
-    "feedback": _FOR_EVER,
-    "control": _FOR_EVER,
-    "journal": {},
-    "sampled": {"retention.ms": str(_HOUR_MS), **_SMALL_SEGMENTS},
-    "model": {
-        "cleanup.policy": "compact",
-        "min.cleanable.dirty.ratio": "0.1",
-        "max.compaction.lag.ms": str(_HOUR_MS),
-        "delete.retention.ms": str(_HOUR_MS),
-        **_SMALL_SEGMENTS,
-    },
-}
-_ORDERED = ("feedback", "control", "journal", "sampled", "model")
+from cercano_connectors.kafka import Partition, Topic
 
 
 class OwnTopics:
@@ -43,59 +21,40 @@ class OwnTopics:
 
 @dataclass
 class Topics(OwnTopics):
+    """All of a name's topics, as they were found."""
+
     name: str
     input: str
-    label_partitions: int
+    found: Mapping[str, Topic]
+    epoch: int = 0  # the times that the input has been made again
 
     def __post_init__(self) -> None:
         super().__init__(self.name)
 
+    @property
+    def inputs(self) -> list[Partition]:
+        return [Partition(self.input, each) for each in range(self.found[self.input].partitions)]
+
     def labels(self, partition: int) -> Partition:
         """Where the answers to an input partition go, so that each key keeps its order."""
-        return Partition(f"{self.name}.labels", partition % self.label_partitions)
+        topic = f"{self.name}.labels"
+        return Partition(topic, partition % self.found[topic].partitions)
 
+    def are_still(self, found: Mapping[str, Topic]) -> bool:
+        """Whether none has been deleted, made again or given more partitions."""
+        return all(
+            name in found and (found[name].id, found[name].partitions) == (then.id, then.partitions)
+            for name, then in self.found.items()
+        )
 
-def prepare_topics(log: Log, name: str, input_topic: str, clock: Clock) -> Topics:
-    """Make the topics that are missing, and refuse those that would break the promise."""
-    if input_topic in [f"{name}.{suffix}" for suffix in CONFIGS]:
-        raise ValueError(f"the input cannot be {input_topic}, which is one of the daemon's own")
-    if not (partitions := log.count_partitions(input_topic)):
-        raise ValueError(f"there is no topic {input_topic}; create it, or check --input")
-    found = {suffix: log.describe(f"{name}.{suffix}") for suffix in CONFIGS}
-    for suffix in [suffix for suffix, topic in found.items() if topic is None]:
-        config = {"cleanup.policy": "delete", "max.message.bytes": "1048588", **CONFIGS[suffix]}
-        log.create(f"{name}.{suffix}", partitions if suffix == "labels" else 1, config)
-    made = {each: found[each] or await_topic(log, f"{name}.{each}", clock) for each in CONFIGS}
-    for suffix, topic in made.items():
-        if fault := _fault(suffix, topic):
-            raise ValueError(f"the topic {name}.{suffix} must {fault}")
-    return Topics(name, input_topic, made["labels"].partitions)
+    def stamp(self, topic: str) -> str:
+        """What is stored beside each offset of a topic: an offset belongs to its id."""
+        return f"{self.found[self.model.topic].id}/{self.found[topic].id}"
 
+    def is_replaced(self, topic: str, stamp: str) -> bool:
+        """Whether an offset with this stamp is of an earlier topic, and so means nothing.
 
-def count_input(log: Log, topic: str) -> int:
-    """The partitions of an input that was there before. A broker that is starting may deny it."""
-    if not (partitions := log.count_partitions(topic)):
-        raise LogError(f"the topic {topic} has vanished")
-    return partitions
-
-
-def await_topic(log: Log, name: str, clock: Clock) -> Topic:
-    deadline = clock.now() + DEADLINE
-    while not (topic := log.describe(name)):
-        if clock.now() > deadline:
-            raise LogError(f"the topic {name} was created, but does not appear")
-        clock.sleep(0.05)
-    return topic
-
-
-def _fault(suffix: str, topic: Topic) -> str | None:
-    policy = topic.config["cleanup.policy"]
-    if suffix in _ORDERED and topic.partitions != 1:
-        return f"have one partition, not {topic.partitions}"
-    if suffix == "model" and policy != "compact":
-        return f"have cleanup.policy=compact, not {policy}"
-    if suffix != "model" and "compact" in policy:
-        return f"have cleanup.policy=delete, not {policy}"
-    if int(topic.config["max.message.bytes"]) < MAX_BATCH_BYTES:
-        return f"have max.message.bytes of at least {MAX_BATCH_BYTES}"
-    return None
+        If the model topic is another too, all were copied to a new cluster, with their offsets.
+        """
+        then, now = stamp.split("/"), self.stamp(topic).split("/")
+        return all(then) and then[0] == now[0] and then != now

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from cercano_connectors.config.configuration import Configuration
 from cercano_connectors.config.settings import parse_address
+from cercano_connectors.daemon.provisioning import await_topic, prepare_topics
 from cercano_connectors.daemon.runtime.process import on_stop
 from cercano_connectors.daemon.runtime.startup import prepare
-from cercano_connectors.daemon.topics import await_topic, prepare_topics
 from cercano_connectors.demo import stream
 from cercano_connectors.demo.stream import Feeder, Scoreboard, seed_learner
 from cercano_connectors.kafka import Clock, Log, Partition, connect

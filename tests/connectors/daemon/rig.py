@@ -13,7 +13,7 @@ from urllib.request import urlopen
 import msgspec
 
 from cercano_connectors.client.remote import Remote
-from cercano_connectors.daemon.topics import await_topic
+from cercano_connectors.daemon.provisioning import await_topic
 from cercano_connectors.kafka import Clock, Connection, Partition, Scanner, WriteBatch, connect
 from tests.broker import wait_for
 from tests.connectors.daemon.world import as_value, read_topic

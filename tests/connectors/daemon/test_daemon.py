@@ -2,15 +2,17 @@
 
 import json
 from datetime import UTC, datetime
+from unittest.mock import Mock
 
-import numpy as np
 import pytest
 
 from cercano_connectors.codecs import SchemaRegistry
 from cercano_connectors.daemon.learning import model
 from cercano_connectors.daemon.learning.schedule import Schedule
-from cercano_connectors.kafka import Partition, WriteBatch
+from cercano_connectors.kafka import LogError, Partition, WriteBatch
+from cercano_connectors.kafka.memory import MemoryTransactor
 from cercano_connectors.monitoring import catalogue
+from cercano_connectors.monitoring.verdict import verdict
 from tests.connectors.daemon.world import (
     World,
     as_samples,
@@ -18,16 +20,10 @@ from tests.connectors.daemon.world import (
     fingerprint,
     outcomes,
     seed_learner,
+    started,
 )
 
 GOOD = {"id": "g", "x": 0, "y": 0}
-
-
-def started(partitions=1, **settings):
-    world = World(partitions, **settings)
-    world.start()
-    world.settle()
-    return world
 
 
 def test_an_answer_keeps_the_key_the_headers_and_the_partition():
@@ -205,6 +201,27 @@ def test_a_registry_that_is_down_pauses_the_stream(monkeypatch):
     assert (answers, len(world.read("labels")), world.causes()) == ([], 2, [])
 
 
+@pytest.mark.parametrize("topic", ["in", "n.feedback"])
+@pytest.mark.parametrize("failing", ["registry", "commit"])
+def test_retries_are_not_progress(monkeypatch, failing, topic):
+    world = started(registry_url="http://127.0.0.1:1")
+    monitor, schema = world.leader.instance.monitor, b'{"schemaType": "JSON", "schema": "{}"}'
+    monkeypatch.setattr(SchemaRegistry, "_request", lambda *_: (200, schema))
+    world.write(topic, [b"\0\0\0\0\1" + json.dumps(GOOD | {"label": "a"}).encode()])
+    with monkeypatch.context() as patch:
+        if failing == "registry":
+            patch.setattr(SchemaRegistry, "_request", lambda *_: (503, b""))
+        else:
+            patch.setattr(MemoryTransactor, "commit", Mock(side_effect=LogError("no commit")))
+        for _ in range(70):
+            world.clock.sleep(1)
+            world.step()
+        assert (monitor.stalled, verdict(monitor)[0]) == (True, "failing")
+        assert (failing in verdict(monitor)[1], monitor.lag) == (True, {0: topic == "in"})
+    world.wait(3)
+    assert (monitor.stalled, verdict(monitor)) == (False, ("healthy", "leading"))
+
+
 @pytest.mark.parametrize("silent", ["reader", "member"])
 def test_a_client_that_falls_silent_is_replaced(monkeypatch, silent):
     world = started()
@@ -227,102 +244,6 @@ def test_review_records_stay_within_the_budget_until_they_are_answered():
     assert 20 < len(reviews) <= 110
     world.write("n.feedback", [reviews[-1] | {"label": "a"}])
     assert world.remote().open_reviews(3) == reviews[-4:-1]
-
-
-def drifting_accuracy(world, chunk, is_live):
-    rows, labels = blobs(12_000, drift=12)
-    samples = as_samples(rows)
-    for start in range(0, len(samples), 4 * chunk):
-        world.feed(samples[start : start + 4 * chunk], chunk)
-        for _ in range(2 * is_live):
-            world.clock.sleep(0.1)
-            world.step()
-    world.settle()
-    answers = world.values("labels")
-    assert len(answers) == len(labels)
-    accuracy = np.mean([each["label"] == labels[int(each["id"][1:])] for each in answers])
-    assert np.mean(seed_learner().classify(rows).labels == labels) < 0.7
-    return accuracy, np.mean(seed_learner().process(rows).labels == labels)
-
-
-def test_a_backlog_on_four_partitions_follows_drift_as_a_file_does():
-    accuracy, of_file = drifting_accuracy(started(4), chunk=10, is_live=False)
-    assert accuracy >= of_file - 0.005 > 0.9
-
-
-def test_replicas_keep_up_with_drift_and_the_leader_hears_of_their_samples():
-    world = started(4)
-    world.start()
-    world.start()
-    world.settle()
-    accuracy, of_file = drifting_accuracy(world, chunk=25, is_live=True)
-    assert accuracy >= of_file - 0.02
-    assert 11_800 < world.model.learner.seen <= 12_000  # all but the few that came too late
-
-
-@pytest.mark.parametrize("rows_a_turn", [100, 9000])
-def test_of_a_replica_that_lags_the_leader_takes_only_the_latest_samples(rows_a_turn):
-    world = started(2)
-    world.log.group_timeout = 1000
-    world.start()
-    world.settle()
-    rows, labels = blobs(9000, drift=12)
-    for start in range(0, len(rows), rows_a_turn):
-        world.feed(as_samples(rows[start : start + rows_a_turn], start))
-        for _ in range(2):
-            world.clock.sleep(0.1)
-            world.leader.step()
-    own = world.model.learner.seen
-    world.settle()
-    assert len(world.read("labels")) == 9000
-    assert np.mean(world.model.learner.classify(rows[-300:]).labels == labels[-300:]) > 0.95
-    assert own == 4500
-    assert world.model.learner.seen - own < 300
-
-
-def test_the_backlog_of_a_dead_replica_is_answered_but_does_not_pull_the_leader_back():
-    world = started(2)
-    world.start()
-    world.settle()
-    leader, (rows, labels) = world.leader, blobs(9000, drift=12)
-    world.daemons[:] = [leader]  # the group has yet to notice
-    for start in range(0, 8000, 200):
-        world.feed(as_samples(rows[start : start + 200], start))
-        world.clock.sleep(0.1)
-        world.step()
-    world.settle()
-    assert world.model.learner.seen == len(world.read("labels")) == 4000
-    for _ in range(12):
-        world.clock.sleep(1)
-        world.step()
-    world.feed(as_samples(rows[8000:], 8000))
-    world.settle()
-    assert len(world.read("labels")) == 9000
-    assert 5000 <= world.model.learner.seen < 5300
-    before = fingerprint(world.model.learner)
-    world.kill(leader)
-    world.start()
-    world.settle()
-    assert fingerprint(world.model.learner) == before
-    assert np.mean(world.model.learner.classify(rows[-300:]).labels == labels[-300:]) > 0.95
-
-
-def test_the_backlogs_of_two_replicas_are_learned_in_the_order_of_the_stream():
-    world = started(2)
-    world.log.group_timeout = 1000
-    world.start()
-    world.start()
-    world.settle()
-    assert not world.leader.role.term.own
-    rows, labels = blobs(2000, drift=12)
-    world.feed(as_samples(rows), chunk=10)
-    for replica in set(world.daemons) - {world.leader}:
-        for _ in range(2):
-            world.clock.sleep(0.1)
-            replica.step()
-    world.settle()
-    assert world.model.learner.seen == 2000
-    assert np.mean(world.model.learner.classify(rows[-100:]).labels == labels[-100:]) > 0.95
 
 
 def test_one_slow_store_does_not_delay_the_next_but_two_do():

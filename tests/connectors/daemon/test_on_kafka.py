@@ -13,7 +13,7 @@ from sklearn.datasets import load_digits
 
 from cercano import Learner
 from cercano_connectors.cli import main
-from cercano_connectors.daemon.topics import CONFIGS
+from cercano_connectors.daemon.provisioning import ESSENTIAL, TUNING
 from cercano_connectors.kafka import Partition
 from cercano_connectors.tables.writing import write_table
 from tests.broker import DEPLOY, wait_for
@@ -77,7 +77,7 @@ def test_a_killed_run_goes_on_as_an_unbroken_one_after_real_compaction(bootstrap
     expected = unbroken.process(rows, [f"s{row}" for row in range(len(rows))]).labels.tolist()
     quick = {"segment.ms": "100", "delete.retention.ms": "0", "min.cleanable.dirty.ratio": "0"}
     with Rig(bootstrap, name, CLIENTS[0], tmp_path, tmp_path / "seed") as rig:
-        rig.create(f"{name}.model", 1, CONFIGS["model"] | quick)
+        rig.create(f"{name}.model", 1, ESSENTIAL["model"] | TUNING["model"] | quick)
         first = rig.start("--keep-versions", "3")
         rig.write(as_samples(rows[:3000]))
         answers = rig.answers(3000)

@@ -3,6 +3,7 @@
 import heapq
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,7 +18,7 @@ from cercano_connectors.kafka import Partition, ReadBatch, WriteBatch
 from cercano_connectors.kafka.memory import MemoryLog
 from tests.connectors.daemon.world import SteppedClock
 
-TOPICS = Topics("n", "in", 1)
+TOPICS = Topics("n", "in", {})
 PARTITIONS = [Partition("in", 0), Partition("in", 1), Partition("in", 2), TOPICS.feedback]
 QUICK = settings(derandomize=True, deadline=None, max_examples=60)
 
@@ -54,7 +55,8 @@ def log_of(batches, clock):
 def test_batches_of_any_size_take_the_earliest_head_each_time(times, owners, most):
     batches = [
         batch_of(
-            partition, [time for time, owner in zip(times, owners, strict=True) if owner == at]
+            partition,
+            sorted(time for time, owner in zip(times, owners, strict=True) if owner == at),
         )
         for at, partition in enumerate(PARTITIONS)
     ]
@@ -68,6 +70,31 @@ def test_batches_of_any_size_take_the_earliest_head_each_time(times, owners, mos
     taken = list(iter(lambda: applied(box.take(most)), []))
     assert [value for part in taken for value in part] == expected
     assert max(map(len, taken)) == min(most, 40)
+
+
+@QUICK
+@given(st.lists(st.lists(st.integers(-1, 2**63 - 1), max_size=12), min_size=4, max_size=4))
+def test_whatever_the_times_each_partition_keeps_its_order(times):
+    batches = [batch_of(*pair) for pair in zip(PARTITIONS, times, strict=True) if pair[1]]
+    order = applied(batches)
+    assert len(order) == sum(map(len, times))
+    for batch in batches:
+        assert [value for value in order if value in batch.values] == batch.values
+
+
+@pytest.mark.parametrize("error", [365 * 86_400_000, 5000, -9000])
+@pytest.mark.parametrize("wrong", [range(100, 150), range(5, 1000, 10)])
+def test_records_with_a_wrong_time_go_with_their_neighbours(error, wrong):
+    times = [10_000 + 2 * at + error * (at in wrong) for at in range(1000)]
+    batches = [batch_of(PARTITIONS[0], times), batch_of(PARTITIONS[1], range(10_001, 12_000, 2))]
+    clock = SteppedClock()
+    box = Inbox(log_of(batches, clock).reader("n", 0), dict.fromkeys(PARTITIONS, 0), TOPICS, clock)
+    box.fill(0)
+    taken = [value for part in iter(lambda: applied(box.take(700)), []) for value in part]
+    right = [b"in[%d]%d" % (at % 2, at // 2) for at in range(2000) if at // 2 not in wrong]
+    places = {value: place for place, value in enumerate(right)}
+    found = [places[value] for value in taken if value in places]
+    assert np.abs(found - np.arange(len(right))).max() <= 1
 
 
 def test_within_a_millisecond_partitions_take_turns_and_true_labels_come_last():

@@ -1,14 +1,19 @@
-"""Every step of the commit order fails, in every way, from a seed that replays the failure."""
+"""Every step of the commit order fails, in every way, from a seed that replays the failure.
+
+Meanwhile an operator deletes topics and adds partitions, and the instances go solo and back.
+SIMULATION_SEEDS sets the number of seeds.
+"""
 
 import logging
+import os
 import random
 from collections import Counter
 
 import pytest
 
-from cercano_connectors.daemon import restore
+from cercano_connectors.daemon import restore, term
 from cercano_connectors.daemon.batch import committer
-from cercano_connectors.daemon.runtime import leader
+from cercano_connectors.daemon.runtime import leader, pace
 from cercano_connectors.kafka import LogError
 from cercano_connectors.kafka.memory import MemoryTransactor
 from tests.connectors.daemon.world import (
@@ -20,9 +25,10 @@ from tests.connectors.daemon.world import (
     seed_learner,
 )
 
-SEEDS = range(200)
+SEEDS = range(int(os.environ.get("SIMULATION_SEEDS", 200)))
 STEPS = ("write", "begin", "send", "send_offsets", "commit")  # `write` takes the model's chunks
 FAULTS = ("error", "crash", "stall")
+OPERATIONS = ("input", "feedback", "control", "journal", "sampled", "partition", "solo", "calm")
 ROUNDS, SAMPLES_A_ROUND = 8, 40
 
 LEARNER = seed_learner()
@@ -66,6 +72,9 @@ class Simulation(World):
         self.running = []  # a stalled daemon is one whose step has others' steps inside it
         self.committed = None  # the model as the last leader to commit held it
         self.true_labels = 0
+        self.operations, self.drift = Counter(), None
+        self.clock.simulation = self
+        self.owed = Counter()  # the records of inputs that were deleted
 
     def maybe_fail(self, step, moment):
         if self.random.random() >= self.fault_rate:
@@ -99,8 +108,39 @@ class Simulation(World):
                 is_overtaken = committed is not self.committed  # while it was stalled
                 assert is_overtaken or fingerprint(role.model.learner) == self.committed
 
-    def play(self, with_labels):
+    def operate(self):
+        operation = self.random.choice(OPERATIONS)
+        self.operations[operation] += 1
+        if operation == "partition":
+            self.log.add_partitions("in", self.log.count_partitions("in") + 1)
+        elif operation in ("solo", "calm"):
+            self.drift = operation
+        else:
+            if operation in ("input", "feedback"):  # else their unread records would go with them
+                self.drain()
+            if operation == "input":
+                self.owed += self.records()
+            self.remake(
+                "in" if operation == "input" else f"n.{operation}", 3 if operation == "input" else 1
+            )
+            self.committed = None  # the journal may no longer lead there
+
+    def drain(self):
+        rate, self.fault_rate = self.fault_rate, 0
+        self.daemons or self.start(Faulty(self.log, self))
+        self.clock.sleep(11)
+        self.settle()
+        self.wait(3)
+        self.fault_rate = rate
+
+    def records(self):
+        ends = self.log.bounds([at for at in self.log.partitions if at.topic == "in"])
+        return Counter((at.number, offset) for at in ends for offset in range(ends[at].end))
+
+    def play(self, with_labels, with_operator=False):
         for turn in range(ROUNDS):
+            if with_operator and turn and self.random.random() < 0.4:
+                self.operate()
             while len(self.daemons) < self.random.randint(1, self.instances):
                 self.start(Faulty(self.log, self))
             first = turn * SAMPLES_A_ROUND
@@ -115,21 +155,34 @@ class Simulation(World):
             for _ in range(3):
                 self.step()
                 self.clock.sleep(0.1)
-        self.fault_rate = 0
-        self.daemons or self.start()
-        self.clock.sleep(11)
-        self.settle()
+        self.drain()
 
     def check(self):
-        inputs = {
-            at: ends
-            for at, ends in self.log.bounds(self.log.partitions).items()
-            if at.topic == "in"
-        }
-        owed = {(at.number, offset): 1 for at in inputs for offset in range(inputs[at].end)}
-        assert outcomes(self.log, "n", "in", self.clock) == owed
+        assert outcomes(self.log, "n", "in", self.clock) == self.owed + self.records()
+        assert len({answer["id"] for answer in self.values("labels")}) == len(ROWS)
         assert self.model.learner.stats().taught == self.true_labels
         assert len(self.causes()) == ROUNDS + self.true_labels
+
+
+@pytest.fixture(autouse=True)
+def told_when_classes_move(monkeypatch):
+    """So few samples would seldom make the leader go solo by themselves."""
+
+    def told(what, outcome, real):
+        def verdict(self, *arguments):
+            simulation = self._term.clock.simulation
+            if is_so := simulation.drift == what and bool(self._others or what == "calm"):
+                simulation.operations[outcome] += 1
+            if simulation.drift == "solo" and not self._others and simulation.random.random() < 0.1:
+                simulation.drift = "calm"
+            return real(self, *arguments) or is_so
+
+        return verdict
+
+    monkeypatch.setattr(
+        pace.Pace, "is_outpacing", told("solo", "went solo", pace.Pace.is_outpacing)
+    )
+    monkeypatch.setattr(pace.Pace, "is_calm", told("calm", "shared again", pace.Pace.is_calm))
 
 
 @pytest.fixture(autouse=True)
@@ -140,17 +193,18 @@ def quiet():
 
 
 def test_each_record_has_one_outcome_and_each_label_is_learned_once():
-    faults = Counter()
+    faults, operations = Counter(), Counter()
     for seed in SEEDS:
         simulation = Simulation(seed, partitions=3, instances=3)
         try:
-            simulation.play(with_labels=True)
+            simulation.play(with_labels=True, with_operator=seed % 4 > 0)
             simulation.check()
         except Exception as error:
             error.add_note(f"in the simulation with seed {seed}")
             raise
-        faults += simulation.faults
+        faults, operations = faults + simulation.faults, operations + simulation.operations
     assert len(faults) == len(STEPS) * 2 * len(FAULTS)
+    assert operations.keys() == {*OPERATIONS, "went solo", "shared again"}
 
 
 def test_one_partition_gets_the_labels_of_an_unbroken_run():
@@ -177,14 +231,16 @@ def forgetful(self, outbox, offsets, model, batches):
     [
         (MemoryTransactor, "send_offsets", unfenced),
         (committer.Committer, "commit_step", forgetful),
+        (term.Term, "check_topics", lambda _: None),
+        (term.Term, "ends_generation", property(lambda _: False, lambda *_: None)),
         (restore, "_replay", lambda *_: True),
         (leader.Leader, "offsets", lambda self: {self.term.topics.feedback: self.model.feedback}),
     ],
 )
 def test_the_simulation_catches_a_broken_commit_order(monkeypatch, owner, attribute, broken):
-    monkeypatch.setattr(owner, attribute, broken)
+    monkeypatch.setattr(owner, attribute, broken, raising=attribute != "ends_generation")
     with pytest.raises(AssertionError):
         for seed in SEEDS:
             simulation = Simulation(seed, partitions=3, instances=3)
-            simulation.play(with_labels=True)
+            simulation.play(with_labels=True, with_operator=owner is term.Term)
             simulation.check()

@@ -48,7 +48,7 @@ def keys_after_compaction(world):
 
 
 def listed_keys(world):
-    return {b"manifest"}.union(*(each.blob.keys for each in world.remote().manifest.versions))
+    return {b"manifest"}.union(*(blob.keys for blob in world.remote().manifest.blobs))
 
 
 def test_a_calm_model_is_stored_seldom_and_a_taught_one_soon():
@@ -100,7 +100,7 @@ def test_a_copied_topic_with_other_offsets_restores(world):
         ("lost chunk", "n.model is damaged: a chunk"),
         ("manifest", "n.model is damaged"),
         ("lost manifest", "n.model is damaged"),
-        ("newer", "n.model has the newer format 2"),
+        ("newer", "n.model has the newer format 3"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused_and_left_alone(world, damage, message):
@@ -111,7 +111,7 @@ def test_a_damaged_or_newer_model_is_refused_and_left_alone(world, damage, messa
         "lost chunk": (chunk, None),
         "manifest": (b"manifest", b'{"format": 1, "versions": []}'),
         "lost manifest": (b"manifest", None),
-        "newer": (b"manifest", b'{"format": 2}'),
+        "newer": (b"manifest", b'{"format": 3}'),
     }[damage]
     world.write("n.model", [value], keys=[key])
     before = world.log.bounds([MODEL])
@@ -205,8 +205,8 @@ def test_a_forgotten_class_is_in_no_version_under_any_name(world):
     world.order(Rename("a", "secret"))
     assert world.order(Forget(label="secret")).is_done
     remote = world.remote()
-    assert [version.number for version in remote.manifest.versions] == [2, 3]
-    assert all(sorted(remote.learner(number).classes) == ["b", "c"] for number in (2, 3))
+    assert [version.number for version in remote.manifest.versions] == [1, 2, 3]
+    assert all(sorted(remote.learner(number).classes) == ["b", "c"] for number in (1, 2, 3))
 
 
 def test_an_import_may_bring_other_features(world):

@@ -11,6 +11,7 @@ import numpy as np
 from cercano import Learner
 from cercano_connectors.client.remote import Remote
 from cercano_connectors.config.configuration import Configuration
+from cercano_connectors.daemon.control.commands import Command
 from cercano_connectors.daemon.runtime.startup import prepare
 from cercano_connectors.kafka import Clock, Partition, Scanner, WriteBatch
 from cercano_connectors.kafka.memory import MemoryLog
@@ -70,7 +71,8 @@ def read_topic(log, topic, clock):
 def outcomes(log, name, input_topic, clock):
     """How many answers and dead letters each input record has, by (partition, offset)."""
     answers = (json.loads(value) for _, value, _ in read_topic(log, f"{name}.labels", clock))
-    counts = Counter(tuple(map(int, answer["source"].split(":")[:2])) for answer in answers)
+    firsts = (each[0] if isinstance(each, list) else each for each in answers if each)
+    counts = Counter(tuple(map(int, answer["source"].split(":")[:2])) for answer in firsts)
     for *_, headers in read_topic(log, f"{name}.dead-letters", clock):
         if headers["cercano.topic"] == input_topic.encode():
             counts[int(headers["cercano.partition"]), int(headers["cercano.offset"])] += 1
@@ -90,7 +92,9 @@ class World:
         given = {**self.settings, **settings}
         configuration = Configuration({k: v for k, v in given.items() if v is not None})
         seed = None if "seed" in given else self.learner
-        daemon = prepare(configuration, log or self.log, Monitor("n"), self.clock, seed)
+        daemon = prepare(
+            configuration, log or self.log, Monitor("n", clock=self.clock.now), self.clock, seed
+        )
         self.daemons.append(daemon)
         return daemon
 
@@ -134,6 +138,23 @@ class World:
         for turn, start in enumerate(range(0, len(samples), chunk)):
             self.write("in", samples[start : start + chunk], turn % partitions)
 
+    def remake(self, topic, partitions=1):
+        """As an operator, or Kafka's automatic creation, does it: with the broker's defaults."""
+        self.log.delete(topic)
+        self.log.create(topic, partitions, {})
+
+    def teach(self, *labels):
+        """Long enough for the leader to store them."""
+        self.write("n.feedback", labels)
+        self.settle()
+        self.wait(3)
+
+    def wait(self, seconds):
+        for _ in range(seconds):
+            self.clock.sleep(1)
+            self.step()
+        self.settle()
+
     def read(self, suffix):
         return read_topic(self.log, f"n.{suffix}", self.clock)
 
@@ -147,9 +168,13 @@ class World:
         return Remote(self.log, "n", Scanner(self.log, "n", self.clock), self.clock)
 
     def order(self, command):
-        offset = self.write("n.control", [command])
+        if not isinstance(command, Command):  # as another program might write it
+            self.write("n.control", [command])
+            self.settle()
+            return self.remote().manifest.outcomes[-1]
+        identity = self.remote().send(command)
         self.settle()
-        return self.remote().outcome(offset, 1)
+        return self.remote().outcome(identity, 1)
 
     @property
     def leader(self):
@@ -157,8 +182,24 @@ class World:
         return daemon
 
     @property
+    def anchors(self):
+        """The label of each true-labelled prototype, by its id."""
+        held = self.model.learner.prototypes()
+        return dict(
+            zip(held.ids[held.anchor].tolist(), held.labels[held.anchor].tolist(), strict=True)
+        )
+
+    @property
     def model(self):
         return self.leader.role.model
+
+
+def started(partitions=1, instances=1, **settings):
+    world = World(partitions, **settings)
+    for _ in range(instances):
+        world.start()
+    world.settle()
+    return world
 
 
 def fingerprint(learner):

@@ -96,11 +96,11 @@ def _order(configuration: Configuration, command: commands.Command) -> None:
 
 
 def carry_out(remote: "Remote", command: commands.Command) -> None:
-    offset = remote.send(command)
-    outcome = remote.outcome(offset, 3)
+    identity = remote.send(command)
+    outcome = remote.outcome(identity, 3)
     if outcome is None:
         say("Sent; waiting for the leader")
-        outcome = remote.outcome(offset, WAIT_SECONDS)
+        outcome = remote.outcome(identity, WAIT_SECONDS)
     if outcome is None:
         raise TimeoutError(
             f"no leader has answered in {WAIT_SECONDS} s; the command stays in the queue, and "

@@ -84,6 +84,9 @@ def export(
 def import_(
     *,
     file: Annotated[Path, typer.Argument(help="A model file, or a seed table to start over from.")],
+    reteach: Annotated[
+        bool, typer.Option(help="Keep the true labels, thresholds and freezes given so far.")
+    ] = True,
     configuration: Configuration,
 ) -> None:
     """Replace a running daemon's model. A new daemon takes a model file as its --seed."""
@@ -97,7 +100,7 @@ def import_(
     with reach(configuration) as remote:
         tag = settings.embedding_version or remote.manifest.newest.lineage.embedding_version
         blob = remote.store.write(learner.to_bytes(), IMPORT)
-        carry_out(remote, Import(blob, tag, checksum(file)))
+        carry_out(remote, Import(blob, tag, checksum(file), reteach))
 
 
 def _load(file: Path) -> "Learner":

@@ -30,9 +30,15 @@ def _weights(batch: ReadBatch) -> Indices:
 class _Queue:
     def __init__(self, partition: Partition, now: float) -> None:
         self.batch = ReadBatch.empty(partition)
+        self.timestamps: Indices = np.empty(0, np.int64)
         self.moments: Indices = np.empty(0, np.int64)
         self.weights: Indices = np.empty(0, np.int64)
-        self.heard = now
+        self.heard = self.held_until = now
+
+    def extend(self, batch: ReadBatch) -> None:
+        self.batch.extend(batch)
+        self.weights = np.concatenate([self.weights, _weights(batch)])
+        self.timestamps = np.concatenate([self.timestamps, np.array(batch.timestamps, np.int64)])
 
 
 class Inbox:
@@ -71,26 +77,28 @@ class Inbox:
             queue.heard = queue.heard + busy if is_silent else now
         for batch in batches:
             queue = self._queues[batch.partition]
-            queue.batch.extend(batch)
-            queue.weights = np.concatenate([queue.weights, _weights(batch)])
+            queue.extend(batch)
             queue.heard = now
-            later = np.maximum(moments(batch, self._topics), queue.moments[-1:].max(initial=0))
-            queue.moments = np.concatenate([queue.moments, later])
+        for partition in {batch.partition for batch in batches}:
+            self._order(partition)
 
     def is_behind(self) -> bool:
         return any(map(self._reader.is_behind, self._merged))
 
     def ready(self) -> dict[Partition, int]:
         """How many records of each partition can go: no unfetched one is known to come earlier."""
+        free = {at: queue for at, queue in self._merged.items() if not self.is_held(at)}
         awaited = [
             queue.moments[-1] if queue.batch else -1
-            for partition, queue in self._merged.items()
-            if self._polled - queue.heard < MAX_IDLE and self._reader.is_behind(partition)
+            for partition, queue in free.items()
+            if partition != self._topics.sampled
+            and self._polled - queue.heard < MAX_IDLE
+            and self._reader.is_behind(partition)
         ]
         horizon = min(awaited, default=np.iinfo(np.int64).max)
         return {
             partition: count
-            for partition, queue in self._merged.items()
+            for partition, queue in free.items()
             if queue.batch and (count := int(np.searchsorted(queue.moments, horizon, "right")))
         }
 
@@ -115,9 +123,24 @@ class Inbox:
     def take_from(self, partition: Partition, count: int) -> ReadBatch:
         queue = self._queues[partition]
         taken, queue.batch = queue.batch[:count], queue.batch[count:]
-        queue.weights = queue.weights[count:]
-        queue.moments = moments(queue.batch, self._topics)
+        queue.weights, queue.timestamps = queue.weights[count:], queue.timestamps[count:]
+        self._order(partition)
         return taken
+
+    def put_back(self, batch: ReadBatch, seconds: float) -> None:
+        """Undo the taking of these records, and hand out none of their partition for a while."""
+        rest = self.take_all(batch.partition)
+        queue = self._queues[batch.partition]
+        queue.batch, queue.held_until = (
+            ReadBatch.empty(batch.partition),
+            self._clock.now() + seconds,
+        )
+        for part in filter(None, (batch, rest)):
+            queue.extend(part)
+        self._order(batch.partition)
+
+    def is_held(self, partition: Partition) -> bool:
+        return self._clock.now() < self._queues[partition].held_until
 
     def take_all(self, partition: Partition) -> ReadBatch:
         batch = self._queues[partition].batch
@@ -136,3 +159,7 @@ class Inbox:
         """The first offset that has not been taken."""
         batch = self._queues[partition].batch
         return batch.offsets[0] if batch else self.fetched(partition)
+
+    def _order(self, partition: Partition) -> None:
+        queue = self._queues[partition]
+        queue.moments = moments(partition, queue.timestamps, self._topics)

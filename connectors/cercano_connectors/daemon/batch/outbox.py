@@ -5,12 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from cercano.result import Lesson, Result
+from cercano.result import Lesson
 from cercano.review import ReviewPicker
-from cercano.support.arrays import Indices, Mask
-from cercano_connectors.codecs import ID_HEADER, Fault, dead_letter, encode_answers, encode_reviews
-from cercano_connectors.daemon.learning.model import Answered, Model, Taught
+from cercano.support.arrays import Label
+from cercano_connectors.codecs import (
+    ID_HEADER,
+    Fault,
+    TrueLabel,
+    dead_letter,
+    encode_answers,
+    encode_reviews,
+)
+from cercano_connectors.daemon.learning.model import Answered, Heard, Model, Taught
 from cercano_connectors.daemon.learning.ordering import Event
+from cercano_connectors.daemon.learning.served import Answers, Served
 from cercano_connectors.daemon.topics import Topics
 from cercano_connectors.kafka import Headers, WriteBatch
 from cercano_connectors.monitoring import Monitor
@@ -24,15 +32,21 @@ class Outbox:
     def __init__(self, topics: Topics) -> None:
         self.batches: list[WriteBatch] = []
         self._topics = topics
-        self._results: list[tuple[Result, Indices]] = []
-        self._lessons: list[tuple[Lesson, Mask]] = []
+        self._answered: list[Answered] = []
+        self._heard: list[Answers] = []
+        self._lessons: list[tuple[Lesson, list[TrueLabel], Mapping[str, Label]]] = []
         self._faults: list[Fault] = []
         self._invalid = self._tombstones = self._reviews = 0
 
     def add_answers(self, answered: Answered, model: Model) -> None:
         event, samples, result = answered.event, answered.samples, answered.result
         answers = encode_answers(
-            samples, result, model=model.number, partitions=event.partitions, offsets=event.offsets
+            samples,
+            result,
+            model=model.number,
+            partitions=event.partitions,
+            offsets=event.offsets,
+            epoch=self._topics.epoch,
         )
         columns: list[list[Any]] = [answers, event.keys, _answer_headers(event)]
         is_answered = np.ones(len(answers), bool)
@@ -45,8 +59,7 @@ class Outbox:
         self.add_dead_letters(event, samples.dead)
         self._invalid += len(samples.invalid)
         self._tombstones += len(samples.tombstones)
-        if result:
-            self._results.append((result, event.timestamps[samples.records]))
+        self._answered.append(answered)
 
     def add_reviews(self, answered: Answered, model: Model, picker: ReviewPicker) -> None:
         event, samples, result = answered.event, answered.samples, answered.result
@@ -61,18 +74,24 @@ class Outbox:
             model=model.number,
             partitions=event.partitions,
             offsets=event.offsets,
+            epoch=self._topics.epoch,
+            id_field=model.intake.id_field,
             embedding_version=model.lineage.embedding_version,
         )
         self.batches.append(WriteBatch(self._topics.review, reviews))
         self._reviews += len(reviews)
 
-    def add_lessons(self, taught: Taught) -> None:
+    def add_lessons(self, taught: Taught, model: Model) -> None:
         self.add_dead_letters(taught.event, taught.dead)
-        self._lessons += taught.lessons
+        self._lessons += [(*each, model.learner.aliases) for each in taught.lessons]
+
+    def add_reports(self, heard: Heard, model: Model) -> None:
+        width = len(model.learner.columns.used)
+        self._heard += [report.answers(width) for report in heard.reports if report.labels]
 
     @property
     def has_lessons(self) -> bool:
-        return any(lesson.fresh.any() for lesson, _ in self._lessons)
+        return any(lesson.fresh.any() for lesson, *_ in self._lessons)
 
     def add_dead_letters(self, event: Event, dead: Mapping[int, Fault]) -> None:
         letters = [
@@ -92,11 +111,20 @@ class Outbox:
             self.batches.append(WriteBatch(self._topics.dead_letters, values, keys, headers))
             self._faults += dead.values()
 
-    def report(self, monitor: Monitor, now: int) -> None:
-        for result, timestamps in self._results:
-            monitor.answered(result, np.maximum(0, now - timestamps) / 1000)
-        for lesson, random in self._lessons:
-            monitor.taught(lesson, random)
+    def report(self, monitor: Monitor, served: Served, now: int) -> None:
+        for answered in self._answered:
+            event, samples, result = answered.event, answered.samples, answered.result
+            if result:
+                records, epoch = samples.records, self._topics.epoch
+                monitor.answered(result, np.maximum(0, now - event.timestamps[records]) / 1000)
+                sources = event.partitions[records], event.offsets[records], samples.indices, epoch
+                names = list(map(str, result.classes.tolist()))
+                served.note(Answers(samples.raw, samples.ids, sources, names, result.codes))
+        for answers in self._heard:
+            served.note(answers)
+        for lesson, labels, aliases in self._lessons:
+            given = [name and str(aliases.get(name, name)) for name in served.find(labels)]
+            monitor.taught(lesson, [each.random for each in labels], given)
         for fault in self._faults:
             monitor.dead_letter(fault.cause)
         monitor.passed_over(invalid=self._invalid, tombstones=self._tombstones)

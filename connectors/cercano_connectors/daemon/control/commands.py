@@ -1,5 +1,7 @@
 """The records of NAME.control."""
 
+from typing import Annotated
+
 import msgspec
 
 from cercano_connectors.daemon.store.manifest import Blob
@@ -7,8 +9,10 @@ from cercano_connectors.daemon.store.manifest import Blob
 JsonLabel = str | int | float
 
 
-class _Command(msgspec.Struct, tag_field="command", tag=str.lower, forbid_unknown_fields=True):
-    pass
+class _Command(
+    msgspec.Struct, tag_field="command", tag=str.lower, forbid_unknown_fields=True, kw_only=True
+):
+    id: Annotated[str, msgspec.Meta(max_length=64)] | None = None  # comes back in the outcome
 
 
 class Freeze(_Command):
@@ -41,8 +45,9 @@ class Rollback(_Command):
 
 class Import(_Command):
     blob: Blob
-    embedding_version: str | None = None
-    file_sha256: str = ""
+    embedding_version: Annotated[str, msgspec.Meta(max_length=1000)] | None = None
+    file_sha256: Annotated[str, msgspec.Meta(max_length=64)] = ""
+    reteach: bool = True
 
 
 Command = Freeze | Resume | Threshold | Rename | Forget | Rollback | Import
@@ -52,7 +57,7 @@ def read_command(value: bytes | None) -> Command:
     """Raises ValueError if it is none.
 
     >>> read_command(b'{"command": "freeze", "label": "worn"}')
-    Freeze(label='worn')
+    Freeze(label='worn', id=None)
     """
     try:
         return msgspec.json.decode(value or b"", type=Command)

@@ -1,6 +1,5 @@
 """Carrying out commands. Each ends in a new version, so no replay ever crosses one."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,9 +8,11 @@ from msgspec.structs import replace
 from cercano.learner import Learner
 from cercano_connectors.codecs import check_label
 from cercano_connectors.daemon.control import commands
+from cercano_connectors.daemon.control.forgotten import Forgotten
+from cercano_connectors.daemon.control.names import counterparts, labels_by_name, names_of
+from cercano_connectors.daemon.control.succession import keep_freezes, keep_thresholds, reteach
 from cercano_connectors.daemon.learning.model import Model
-from cercano_connectors.daemon.restore import teach_again
-from cercano_connectors.daemon.store.manifest import Lineage, Manifest, Progress, Version
+from cercano_connectors.daemon.store.manifest import Lineage, Manifest, Progress
 from cercano_connectors.daemon.store.store import IMPORT
 from cercano_connectors.daemon.term import Term
 
@@ -19,10 +20,10 @@ from cercano_connectors.daemon.term import Term
 class Steered(NamedTuple):
     model: Model
     message: str
-    earlier: list[Version] | None = None  # the versions to keep, if not those kept so far
+    base: Manifest | None = None  # the manifest to go on from, if not the stored one
 
 
-def steer(term: Term, model: Model, command: commands.Command, offset: int) -> Steered:
+def steer(term: Term, model: Model, command: commands.Command) -> Steered:
     """Raises ValueError, with the model as it was, if the command cannot be carried out."""
     learner, manifest = model.learner, term.store.require()
     match command:
@@ -36,84 +37,71 @@ def steer(term: Term, model: Model, command: commands.Command, offset: int) -> S
             learner.set_threshold(value, label)
             return Steered(model, f"set the threshold of {_scope(label)} to {value}")
         case commands.Rename(old, new):
+            is_taken = str(new) in labels_by_name(learner) and str(new) not in names_of(
+                learner, old
+            )
             learner.rename(old, check_label(new))
-            model.lineage = replace(model.lineage, renames=model.lineage.renames + 1)
+            if is_taken:
+                model.lineage = replace(model.lineage, renames=_next_renames(manifest))
             return Steered(model, f"renamed {old!r} to {new!r}")
         case commands.Forget():
             return _forget(term, manifest, model, command)
         case commands.Rollback():
-            return _roll_back(term, manifest.version(command.version), model, command, offset)
+            return _roll_back(term, manifest, model, command)
         case commands.Import():
-            return _import(term, model, command)
+            return _import(term, manifest, model, command)
 
 
 def _scope(label: commands.JsonLabel | None) -> str:
     return "all classes" if label is None else f"the class {label!r}"
 
 
+def _next_renames(manifest: Manifest) -> int:
+    return max(version.lineage.renames for version in manifest.versions) + 1
+
+
 def _forget(term: Term, manifest: Manifest, model: Model, command: commands.Forget) -> Steered:
     if not command.ids and command.label is None:
         raise ValueError("forget needs ids or a label")
+    names = [] if command.label is None else names_of(model.learner, command.label)
+    forgotten = Forgotten.read(term, manifest)
     erased = model.learner.forget(command.ids, command.label)
     term.store.survey()
-    earlier = []
+    cleaned, all_names = [], set(names)
     for version in manifest.versions:
-        # A version from before a rename may hold the class under another name. Drop it,
-        # like any other version that cannot be cleaned.
-        if command.label is None or version.lineage.renames == model.lineage.renames:
+        # Across a merge, or a name that was used twice, the class cannot be told by its names.
+        # Drop such a version, like any other that cannot be cleaned.
+        if not names or version.lineage.renames == model.lineage.renames:
             with suppress(ValueError):
                 learner = term.store.load(version.blob)
-                _erase(learner, command)
-                earlier.append(replace(version, blob=term.store.write(learner.to_bytes())))
-    message = f"forgot {erased} prototypes, and cleaned {len(earlier)} kept versions"
-    return Steered(model, message, earlier)
+                learner.forget(command.ids)
+                for label in counterparts(names, learner):
+                    all_names.update(names_of(learner, label))
+                    learner.forget(label=label)
+                cleaned.append(replace(version, blob=term.store.write(learner.to_bytes())))
+    forgotten.add(command.ids, all_names - labels_by_name(model.learner).keys(), model.feedback)
+    message = f"forgot {erased} prototypes, and cleaned {len(cleaned)} kept versions"
+    if dropped := len(manifest.versions) - len(cleaned):
+        message += f"; dropped {dropped} that could not be cleaned"
+    return Steered(model, message, forgotten.stored_in(term, replace(manifest, versions=cleaned)))
 
 
-def _erase(learner: Learner, command: commands.Forget) -> None:
-    learner.forget(command.ids, command.label if _knows(learner, command.label) else None)
-
-
-def _knows(learner: Learner, label: commands.JsonLabel | None) -> bool:
-    return label is not None and str(label) in map(str, learner.classes.tolist())
-
-
-def _roll_back(
-    term: Term, version: Version, model: Model, command: commands.Rollback, offset: int
-) -> Steered:
+def _roll_back(term: Term, manifest: Manifest, model: Model, command: commands.Rollback) -> Steered:
+    version = manifest.version(command.version)
     older = _successor(term, model, term.store.load(version.blob), version.lineage)
+    message = f"rolled back to version {version.number}"
     if command.reteach:
-        older.feedback = version.feedback
-        for timestamp, forget in list(_forgets(term, version.control, offset)):
-            after = term.log.offset_at(term.topics.feedback, timestamp + 1)
-            teach_again(
-                term, older, model.feedback if after is None else min(after, model.feedback)
-            )
-            with suppress(ValueError):
-                _erase(older.learner, forget)
-        teach_again(term, older, model.feedback)
-    # Keep a freeze: a rollback must not turn learning back on.
+        # A rollback undoes a merge, so there the later names must not lead to one class.
+        by_names = version.lineage.renames == model.lineage.renames
+        retaught = reteach(term, model, older, version.feedback, by_names=by_names)
+        retaught.has_gap |= version.has_gap
+        message += f"; {retaught}"
     older.learner.resume()
-    for label in model.learner.options.frozen_classes:
-        if _knows(older.learner, label):
-            older.learner.freeze(label)
-    if not model.learner.options.learn:
-        older.learner.freeze()
-    return Steered(older, f"rolled back to version {version.number}")
+    keep_freezes(model.learner, older.learner)  # a rollback must not turn learning back on
+    return Steered(older, message)
 
 
-def _forgets(term: Term, start: int, end: int) -> Iterator[tuple[int, commands.Forget]]:
-    """What was forgotten in between, which the true labels must not bring back."""
-    for batch in term.scanner.scan_from(term.topics.control, start):
-        for offset, timestamp, value in zip(
-            batch.offsets, batch.timestamps, batch.values, strict=True
-        ):
-            with suppress(ValueError):
-                command = commands.read_command(value)
-                if offset < end and isinstance(command, commands.Forget):
-                    yield timestamp, command
-
-
-def _import(term: Term, model: Model, command: commands.Import) -> Steered:
+def _import(term: Term, manifest: Manifest, model: Model, command: commands.Import) -> Steered:
     if not command.blob.prefix.startswith(IMPORT):
         raise ValueError(f"the chunks of an import have keys that begin with {IMPORT}")
     term.store.discard(command.blob)
@@ -121,9 +109,23 @@ def _import(term: Term, model: Model, command: commands.Import) -> Steered:
     for label in learner.classes.tolist():
         check_label(label)
     origin = command.file_sha256 or command.blob.sha256
-    lineage = Lineage(origin, command.embedding_version, model.lineage.renames + 1)
+    lineage = Lineage(origin, command.embedding_version, _next_renames(manifest))
+    imported = _successor(term, model, learner, lineage)
     message = f"imported a model of {len(learner):,} prototypes"
-    return Steered(_successor(term, model, learner, lineage), message)
+    if command.reteach:
+        retaught = reteach(term, model, imported, 0, by_names=True, may_repeat=True)
+        retaught.has_gap |= any(version.has_gap for version in manifest.versions)
+        keep_thresholds(model.learner, learner)
+        keep_freezes(model.learner, learner)
+        message += f"; {retaught}"
+        before = model.learner
+        if lost := [
+            x for x in before.classes.tolist() if not counterparts(names_of(before, x), learner)
+        ]:
+            message += f"; it lacks {len(lost):,} of the former classes, such as {lost[0]!r}"
+        if not learner.options.learn:
+            message += "; learning is frozen"
+    return Steered(imported, message)
 
 
 def _successor(term: Term, model: Model, learner: Learner, lineage: Lineage) -> Model:

@@ -9,11 +9,11 @@ import numpy as np
 
 from cercano.learner import Learner
 from cercano.result import Lesson, Result
-from cercano.support.arrays import Mask
+from cercano.support.arrays import Floats, SampleId
 from cercano_connectors.codecs import DecodedSamples, Decoder, Fault, SchemaRegistry, TrueLabel
 from cercano_connectors.daemon.learning import ages
 from cercano_connectors.daemon.learning.ordering import Event, events
-from cercano_connectors.daemon.learning.sampled import decode_sampled, extend_trail
+from cercano_connectors.daemon.learning.sampled import Sampled, decode_sampled
 from cercano_connectors.daemon.learning.sources import Resolved, resolve
 from cercano_connectors.daemon.store.manifest import Intake, Lineage, Manifest, Progress, Version
 from cercano_connectors.daemon.topics import Topics
@@ -31,7 +31,15 @@ class Answered:
 class Taught:
     event: Event
     dead: dict[int, Fault]
-    lessons: list[tuple[Lesson, Mask]] = field(default_factory=list)  # with the random picks
+    lessons: list[tuple[Lesson, list[TrueLabel]]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Heard:
+    reports: list[Sampled]
+
+
+Applied = Answered | Taught | Heard
 
 
 class Model:
@@ -40,12 +48,14 @@ class Model:
     def __init__(
         self, learner: Learner, lineage: Lineage, intake: Intake, registry: SchemaRegistry | None
     ) -> None:
-        self.learner, self.lineage = learner, lineage
+        self.learner, self.lineage, self.intake = learner, lineage, intake
         self.version: Version | None = None  # the stored version that this grew from
         self.steps = 0  # journal entries since then
         self.is_replayable = True  # whether that version and those entries lead here
         self.feedback = 0  # the true labels before this offset have been applied
         self.progress = Progress()
+        self.drift = 0.0  # the movement that samples, and not true labels, have caused in memory
+        self._registry = registry
         self._decoder = Decoder(
             learner.columns,
             allow_missing=learner.options.missing == "impute",
@@ -65,6 +75,12 @@ class Model:
         model.progress = deepcopy(manifest.progress)
         return model
 
+    def copy(self) -> "Model":
+        """Another learner in the same state, at no place in the streams."""
+        return Model(
+            Learner.from_bytes(self.learner.to_bytes()), self.lineage, self.intake, self._registry
+        )
+
     @property
     def number(self) -> int:
         return self.version.number if self.version else 0
@@ -75,60 +91,67 @@ class Model:
         result = self.learner.classify(samples.raw, explain=explain) if samples.ids else None
         return Answered(event, samples, result)
 
-    def apply(
-        self, batches: Sequence[ReadBatch], topics: Topics, scanner: Scanner, explain: bool = False
-    ) -> list[Answered | Taught]:
-        """Learn from at most one batch a partition, event by event."""
-        resolved = Resolved()
+    def resolve(self, batches: Sequence[ReadBatch], topics: Topics, scanner: Scanner) -> Resolved:
+        """The true labels among the batches, all at once, since a look-up is slow."""
         for batch in batches:
-            if batch.partition == topics.feedback:  # all at once, since a look-up is slow
-                resolved = resolve(batch, topics.input, scanner, self._decoder)
+            if batch.partition == topics.feedback:
+                return resolve(batch, topics, scanner, self._decoder)
+        return Resolved()
+
+    def apply(
+        self,
+        batches: Sequence[ReadBatch],
+        topics: Topics,
+        resolved: Resolved,
+        explain: bool = False,
+    ) -> list[Applied]:
+        """Learn from at most one batch a partition, event by event."""
         self.is_replayable &= not resolved.has_unwritten
-        applied: list[Answered | Taught] = []
+        applied: list[Applied] = []
         for event in events(batches, topics):
             if event.topic == topics.feedback.topic:
-                applied.append(self._teach(event, resolved))
+                applied.append(self._teach(event, resolved, topics.epoch))
             elif event.topic == topics.sampled.topic:
-                self._learn_sampled(event)
+                applied.append(self._hear(event, topics))
             else:
-                applied.append(self._process(event, explain))
+                applied.append(self._answer(event, explain))
         return applied
 
-    def _process(self, event: Event, explain: bool) -> Answered:
+    def process(
+        self, raw: Floats, ids: Sequence[SampleId | None] | None = None, explain: bool = False
+    ) -> Result:
+        before = self.learner.movement
+        result = self.learner.process(raw, ids, explain=explain)
+        self.drift += self.learner.movement - before
+        return result
+
+    def _answer(self, event: Event, explain: bool) -> Answered:
         samples = self._decoder.samples(event.values, event.keys, event.headers)
         if not samples.ids:
             return Answered(event, samples, None)
         counts = self.learner.seen + 1 + np.arange(len(samples.ids)) - samples.indices
         records = samples.records
         ages.note(self.progress.marks, event.partitions[records], event.offsets[records], counts)
-        self._mark_trail(event.timestamps[records[0]])
-        result = self.learner.process(samples.raw, samples.ids, explain=explain)
-        self._mark_trail(event.timestamps[records[-1]])
-        return Answered(event, samples, result)
+        return Answered(event, samples, self.process(samples.raw, samples.ids, explain))
 
-    def _learn_sampled(self, event: Event) -> None:
+    def _hear(self, event: Event, topics: Topics) -> Heard:
         learner, progress = self.learner, self.progress
         progress.sampled = int(event.offsets[-1]) + 1
         width, may_lack = len(learner.columns.used), learner.options.missing == "impute"
-        timed = [
-            (time, part)
-            for time, part in decode_sampled(event, self.lineage.origin, width, progress.trail)
-            if part.ids and not learner.columns.faults(part.rows(width), may_lack)
+        reports = [
+            report
+            for report in decode_sampled(event, topics, self.lineage.origin, width)
+            if not learner.columns.faults(report.rows(width), may_lack)
         ]
-        if timed:
-            times, parts = zip(*timed, strict=True)
+        if parts := [report for report in reports if report.ids]:
             ids = [each for part in parts for each in part.ids]
             partitions = np.concatenate([part.partitions for part in parts])
             offsets = np.concatenate([part.offsets for part in parts])
             ages.note(progress.marks, partitions, offsets, learner.seen + 1 + np.arange(len(ids)))
-            self._mark_trail(times[0])
-            learner.process(np.concatenate([part.rows(width) for part in parts]), ids)
-            self._mark_trail(times[-1])
+            self.process(np.concatenate([part.rows(width) for part in parts]), ids)
+        return Heard(reports)
 
-    def _mark_trail(self, timestamp: int) -> None:
-        extend_trail(self.progress.trail, self.learner.movement, int(timestamp))
-
-    def _teach(self, event: Event, resolved: Resolved) -> Taught:
+    def _teach(self, event: Event, resolved: Resolved, epoch: int) -> Taught:
         records = list(enumerate(event.offsets.tolist()))
         taught = Taught(
             event, {row: resolved.dead[at] for row, at in records if at in resolved.dead}
@@ -138,17 +161,17 @@ class Model:
             for row, at in records
             for label in resolved.labels.get(at, ())
         ]
-        self._learn(labels, taught)
+        self._learn(labels, taught, epoch)
         self.feedback = int(event.offsets[-1]) + 1
         return taught
 
-    def _learn(self, labels: list[TrueLabel], taught: Taught) -> None:
+    def _learn(self, labels: list[TrueLabel], taught: Taught, epoch: int) -> None:
         """Learn all the labels at once or, if the learner refuses, find the records to blame."""
         if not labels:
             return
-        # A label with no id uses its source as one, so that a repeat is recognised.
-        ids = [str(each.source) if each.id is None and each.source else each.id for each in labels]
-        since = [ages.age(self.progress.marks, each.source, self.learner.seen) for each in labels]
+        ids, marks = [each.identity for each in labels], self.progress.marks
+        sources = [at if (at := each.source) and at.epoch == epoch else None for each in labels]
+        since = [ages.age(marks, source, self.learner.seen) for source in sources]
         raw = np.array([each.raw for each in labels])
         try:
             lesson = self.learner.teach(raw, [each.label for each in labels], ids, since)
@@ -158,6 +181,6 @@ class Model:
                 taught.dead[labels[0].record] = Fault("refused", str(error))
             else:
                 for record in records:
-                    self._learn(record, taught)
+                    self._learn(record, taught, epoch)
         else:
-            taught.lessons.append((lesson, np.array([each.random for each in labels])))
+            taught.lessons.append((lesson, labels))

@@ -1,7 +1,8 @@
 """The order in which records of several partitions are applied. The journal depends on it.
 
 Records go by timestamp, but never ahead of an earlier one of their own partition. Within a
-millisecond, samples come before true labels, and partitions take turns.
+millisecond, samples come before true labels, and partitions take turns. What replicas report has
+been answered already, and comes first.
 """
 
 from collections.abc import Sequence
@@ -13,7 +14,7 @@ import numpy as np
 
 from cercano.support.arrays import Indices
 from cercano_connectors.daemon.topics import Topics
-from cercano_connectors.kafka import Headers, ReadBatch
+from cercano_connectors.kafka import Headers, Partition, ReadBatch
 
 _LATEST = 1 << 56
 _KINDS = 3
@@ -32,18 +33,22 @@ class Event:
     headers: list[Headers | None]
 
 
-def moment(key: bytes | None) -> int:
-    """The timestamp in the key of a record of NAME.sampled."""
-    return int.from_bytes((key or b"")[-7:])
-
-
-def moments(batch: ReadBatch, topics: Topics) -> Indices:
+def moments(partition: Partition, timestamps: Indices, topics: Topics) -> Indices:
     """For each record, a number that never falls and by which it is sorted."""
-    times = batch.timestamps
-    if batch.partition == topics.sampled:  # sort these by their samples' time in the input
-        times = list(map(moment, batch.keys))
-    kind = {topics.sampled: 1, topics.feedback: 2}.get(batch.partition, 0)
-    return np.maximum.accumulate(np.clip(np.array(times, np.int64), 0, _LATEST)) * _KINDS + kind
+    if partition == topics.sampled:
+        return np.ones(len(timestamps), np.int64)
+    kind = 2 if partition == topics.feedback else 0
+    return _in_order(np.clip(timestamps, 0, _LATEST)) * _KINDS + kind
+
+
+def _in_order(times: Indices) -> Indices:
+    """Raise the times that lag or lower those that lead, whichever changes fewer.
+
+    So records from a producer whose clock is wrong, either way, go with their neighbours.
+    """
+    raised = np.maximum.accumulate(times)
+    lowered = np.minimum.accumulate(times[::-1])[::-1]
+    return raised if (raised != times).sum() <= (lowered != times).sum() else lowered
 
 
 def merge(parts: Sequence[Indices]) -> Indices:
@@ -57,7 +62,7 @@ def events(batches: Sequence[ReadBatch], topics: Topics) -> list[Event]:
     batches = sorted(batches, key=lambda batch: batch.partition)
     if len(batches) < 2:
         return [_whole(batch) for batch in batches]
-    parts = [moments(batch, topics) for batch in batches]
+    parts = [moments(batch.partition, np.array(batch.timestamps), topics) for batch in batches]
     order = merge(parts)
     owners = np.repeat(np.arange(len(batches)), list(map(len, batches)))[order]
     rows = order.tolist()

@@ -2,14 +2,17 @@
 
 import logging
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from threading import Event
 
 from cercano_connectors.codecs import RegistryUnavailable
+from cercano_connectors.daemon.batch.positions import awaits_leader
 from cercano_connectors.daemon.learning.model import Model
+from cercano_connectors.daemon.provisioning import prepare_topics
 from cercano_connectors.daemon.runtime.leader import Leader
 from cercano_connectors.daemon.runtime.replica import Replica
 from cercano_connectors.daemon.runtime.role import Role
-from cercano_connectors.daemon.term import Instance, Term
+from cercano_connectors.daemon.term import Instance, Term, TermOver
 from cercano_connectors.kafka import AccessError, Generation, LogError, Member
 
 logger = logging.getLogger(__name__)
@@ -18,10 +21,6 @@ MAX_BATCH = 20_000  # records
 _MAX_PAUSE = 3.0  # seconds between attempts
 _FAILURES_A_MEMBER = 5
 _REBALANCE_PATIENCE = 25.0  # seconds, after which we join anew rather than wait in silence
-
-
-class _TermOver(Exception):
-    """Ends a restore, or other long work, that a rebalance or a stop has made pointless."""
 
 
 class Daemon:
@@ -44,7 +43,7 @@ class Daemon:
             while not stopping.is_set():
                 self.step()
             if self.role:
-                with suppress(LogError):  # the next leader can replay the journal
+                with suppress(LogError, TermOver):  # the next leader can replay the journal
                     self.role.finish()
         finally:
             self.close()
@@ -59,7 +58,7 @@ class Daemon:
                 self._turn(self.role)
             elif generation:
                 self._begin_term(generation)
-        except _TermOver:
+        except TermOver:
             self._end_term()
         except (LogError, RegistryUnavailable) as error:
             # A refusal is fatal only at the start. Later, credentials may be in rotation.
@@ -90,23 +89,26 @@ class Daemon:
 
     def _tick(self) -> None:
         if self._stopping.is_set() or self._poll() != self._generation:
-            raise _TermOver
-        self.instance.monitor.progress()
+            raise TermOver
+        self.instance.monitor.busy()
 
     def _begin_term(self, generation: Generation) -> None:
         assert self._member
+        if self._mend_topics():
+            return
         self._generation, spare, self._spare = generation, self._spare, None
         term = Term(self.instance, self._member, generation, self._tick, self._clients)
         if term.is_leader:
             self.role = Leader(term, spare)
-        elif term.store.manifest and term.topics.feedback in term.committed:
-            self.role = Replica(term, term.store.manifest, spare)
-        else:  # the leader has yet to commit the first model and positions
+        elif not awaits_leader(term):
+            self.role = Replica(term, term.store.require(), spare)
+        else:
             self._end_term()
             term.clock.sleep(0.3)
             return
         term.show(self.role.model)
         term.monitor.leader, term.monitor.ready = term.is_leader, True
+        term.monitor.serving, term.monitor.solo = True, term.store.require().is_solo
         logger.info(
             "%s with version %d (%d prototypes); partitions of %s: %s",
             "leading" if term.is_leader else "following",
@@ -115,6 +117,20 @@ class Daemon:
             term.topics.input,
             ", ".join(str(partition.number) for partition in term.own) or "none",
         )
+        self.role.watch()  # so that the lag is known, even if every batch fails
+
+    def _mend_topics(self) -> bool:
+        """If topics have changed, make them fit, and join anew so that the group learns of it."""
+        instance, topics = self.instance, self.instance.topics
+        if topics.are_still(found := instance.log.describe(topics.found)):
+            return False
+        if topics.input not in found:  # a broker that is starting may deny it too
+            raise LogError(f"the topic {topics.input} has vanished")
+        replicas = instance.settings.replication_factor
+        topics = prepare_topics(instance.log, topics.name, topics.input, instance.clock, replicas)
+        self.instance, self._spare = replace(instance, topics=topics), None
+        self._leave()
+        return True
 
     def _turn(self, role: Role) -> None:
         commits = role.committer.commits
@@ -128,6 +144,7 @@ class Daemon:
         logger.warning("%s; starting again from the last commit", error)
         if self.role:  # a slow broker may need smaller transactions to finish them in time
             self._batch = max(1, self._batch // 2)
+        self.instance.monitor.failed(str(error))
         self._end_term()
         self._failures += 1
         if isinstance(error, LogError) and self._failures % _FAILURES_A_MEMBER == 0:
@@ -135,8 +152,10 @@ class Daemon:
         self.instance.clock.sleep(min(_MAX_PAUSE, 0.05 * 2 ** min(self._failures, 10)))
 
     def _end_term(self) -> None:
+        if self.role and self.role.term.ends_generation:
+            self._leave()
         self.role = self._generation = None
-        self.instance.monitor.leader, self.instance.monitor.lag = False, {}
+        self.instance.monitor.term_ended()
         self._clients.close()
 
     def _leave(self) -> None:

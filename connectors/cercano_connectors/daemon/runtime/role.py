@@ -75,16 +75,18 @@ class Role(ABC):
         if term.clock.now() < self._lag_due:
             return
         self._lag_due = term.clock.now() + _LAG_INTERVAL
-        bounds = term.log.bounds(self._silences)
+        term.check_topics()
+        ends = term.log.stable_ends(self._silences)  # no reader gets past an open transaction
         for partition, (position, looks) in self._silences.items():
             fetched = self.inbox.fetched(partition)
-            is_silent = position == fetched < bounds[partition].end and not self.inbox.waiting(
-                partition
-            )
+            is_silent = position == fetched < ends[partition] and not self.inbox.waiting(partition)
             self._silences[partition] = fetched, looks + 1 if is_silent else 0
             if is_silent and looks >= _SILENT_LOOKS:  # a client can fall silent without an error
-                raise LogError(f"{partition} has lag, and gives no records; is a transaction open?")
-        lag = {at.number: max(0, bounds[at].end - self.inbox.position(at)) for at in term.own}
-        term.monitor.lag = lag
-        if not any(lag.values()):
+                raise LogError(f"{partition} has lag, and gives no records")
+        lags = {at: max(0, end - self.inbox.position(at)) for at, end in ends.items()}
+        term.monitor.lag = {at.number: lags[at] for at in term.own}
+        owed = [*term.own, *([term.topics.control] if term.is_leader else [])]
+        if term.is_leader and not self.inbox.is_held(term.topics.feedback):
+            owed.append(term.topics.feedback)
+        if not any(map(lags.get, owed)):
             term.monitor.progress()

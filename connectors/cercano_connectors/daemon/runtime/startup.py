@@ -14,12 +14,14 @@ from cercano_connectors.codecs import SchemaRegistry, check_label
 from cercano_connectors.config.configuration import Configuration
 from cercano_connectors.config.settings import Settings
 from cercano_connectors.daemon.learning.model import Model
+from cercano_connectors.daemon.learning.served import Served
+from cercano_connectors.daemon.provisioning import prepare_topics
 from cercano_connectors.daemon.runtime.loop import Daemon
 from cercano_connectors.daemon.runtime.seed import read_seed
 from cercano_connectors.daemon.store.manifest import Intake, Lineage, Manifest
 from cercano_connectors.daemon.store.store import Store
 from cercano_connectors.daemon.term import Instance
-from cercano_connectors.daemon.topics import OwnTopics, prepare_topics
+from cercano_connectors.daemon.topics import OwnTopics
 from cercano_connectors.kafka import Clock, Log, Scanner
 from cercano_connectors.monitoring import Monitor
 
@@ -48,28 +50,59 @@ def prepare(
             store = Store(scanner, partition)
             if manifest := store.refresh():
                 spare = Model.stored(store.load(manifest.newest.blob), manifest, registry)
+    first = _FirstModel(configuration, read)
     if manifest and spare:
         _check_agreement(configuration, manifest, spare.learner, read)
-        intake, first = manifest.intake, _no_seed(partition.topic)
+        intake = manifest.intake
         monitor.restored()
     else:
         if not (settings.input and (settings.seed or seed)):
             raise ValueError(f"{settings.name} has no stored model yet; give --input and --seed")
         intake = Intake(settings.input, settings.id_field or "id", checksum(settings.seed))
-        first = _first_model(seed or read(configuration), intake, settings, registry)
+        first.propose(seed or read(configuration), intake, registry)
     instance = Instance(
         identity=f"{settings.name}.{uuid.uuid4().hex}",
         settings=settings,
         intake=intake,
-        topics=prepare_topics(log, settings.name, intake.input, clock),
+        topics=prepare_topics(log, settings.name, intake.input, clock, settings.replication_factor),
         log=log,
         clock=clock,
         monitor=monitor,
         picker=ReviewPicker(settings.review_budget, settings.review_random_share),
+        served=Served(),
         registry=registry,
-        seed=first,
+        seed=first.make,
+        agree=first.give_way,
     )
     return Daemon(instance, spare)
+
+
+class _FirstModel:
+    """The model that this instance would store, until it sees that one is stored."""
+
+    def __init__(self, configuration: Configuration, read: SeedReader) -> None:
+        self._configuration, self._read = configuration, read
+        self._proposed: Model | None = None
+
+    def propose(self, learner: Learner, intake: Intake, registry: SchemaRegistry | None) -> None:
+        _introduce(learner)
+        origin = hashlib.sha256(learner.to_bytes()).hexdigest()
+        lineage = Lineage(origin, self._configuration.settings.embedding_version)
+        self._proposed = Model(learner, lineage, intake, registry)
+
+    def make(self) -> Model:
+        if self._proposed is None:
+            topic = OwnTopics(self._configuration.settings.name).model.topic
+            raise ValueError(f"the model has vanished from {topic}; start again to use the seed")
+        return self._proposed.copy()  # a failed attempt may have changed the last one
+
+    def give_way(self, manifest: Manifest, store: Store) -> None:
+        """If another instance stored its own first, hold the settings to it as a restart would."""
+        ours, stored = self._proposed, (manifest.intake, manifest.versions[0].lineage)
+        if ours and (ours.intake, ours.lineage) != stored:
+            learner = store.load(manifest.newest.blob)
+            _check_agreement(self._configuration, manifest, learner, self._read)
+        self._proposed = None
 
 
 def _registry(settings: Settings) -> SchemaRegistry | None:
@@ -86,13 +119,12 @@ def _registry(settings: Settings) -> SchemaRegistry | None:
     )
 
 
-def _first_model(
-    learner: Learner, intake: Intake, settings: Settings, registry: SchemaRegistry | None
-) -> Callable[[], Model]:
+def _introduce(learner: Learner) -> None:
     for label in learner.classes.tolist():
         check_label(label)
     logger.info(
-        "the seed has %d true labels, %d classes and %d features",
+        "the seed has %d true labels among %d prototypes, %d classes and %d features",
+        sum(learner.stats().anchors.values()),
         len(learner),
         len(learner.classes),
         len(learner.columns.used),
@@ -101,16 +133,6 @@ def _first_model(
         logger.info("the column %r is left out: %s", column, reason)
     if learner.awaits_true_labels():
         logger.info("the seed barely tells the classes apart: self-labelling awaits true labels")
-    data = learner.to_bytes()  # each attempt gets a copy, since a failed one may have changed it
-    lineage = Lineage(hashlib.sha256(data).hexdigest(), settings.embedding_version)
-    return lambda: Model(Learner.from_bytes(data), lineage, intake, registry)
-
-
-def _no_seed(topic: str) -> Callable[[], Model]:
-    def refuse() -> Model:
-        raise ValueError(f"the model has vanished from {topic}; start again to use the seed")
-
-    return refuse
 
 
 def checksum(path: Path | None) -> str:

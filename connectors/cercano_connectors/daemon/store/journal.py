@@ -1,13 +1,17 @@
 """Which records the leader has applied since it last stored the model."""
 
+import logging
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
 
+from cercano.snapshot import ModelFormatError
 from cercano_connectors.daemon.store.manifest import Manifest
 from cercano_connectors.daemon.store.versioning import Stored, read_stored
 from cercano_connectors.kafka import Partition, ReadBatch, Scanner, WriteBatch
+
+logger = logging.getLogger(__name__)
 
 
 class OffsetRange(NamedTuple):
@@ -42,10 +46,18 @@ def entry_batch(
 
 
 def read_entries(scanner: Scanner, partition: Partition, manifest: Manifest) -> list[JournalEntry]:
-    """What is retained of the entries after the newest version."""
-    batches = scanner.scan_from(partition, manifest.journal)
-    what = f"an entry of {partition.topic}"
-    entries = [
-        read_stored(JournalEntry, value, what) for batch in batches for value in batch.values
-    ]
-    return [entry for entry in entries if entry.version == manifest.newest.number]
+    """The entries after the newest version, up to the first that is missing.
+
+    Whatever else is in the topic is passed over: the model is whole without it.
+    """
+    entries: list[JournalEntry] = []
+    for batch in scanner.scan_from(partition, manifest.journal):
+        for offset, value in zip(batch.offsets, batch.values, strict=True):
+            try:
+                entry = read_stored(JournalEntry, value, f"offset {offset} of {partition.topic}")
+            except ModelFormatError as error:
+                logger.warning("%s; passing over it", error)
+                continue
+            if (entry.version, entry.step) == (manifest.newest.number, len(entries)):
+                entries.append(entry)
+    return entries

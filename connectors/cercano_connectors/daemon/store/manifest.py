@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from cercano.support.spacing import most_redundant
 from cercano_connectors.daemon.store.versioning import Stored
@@ -11,7 +11,6 @@ KEY = b"manifest"
 
 Count = Annotated[int, Meta(ge=0)]
 Marks = dict[int, list[tuple[int, int]]]  # offsets with counts of samples: see `ages`
-MovementLog = list[tuple[float, int]]  # movements with timestamps: see `sampled`
 
 
 class Blob(Struct, frozen=True):
@@ -33,7 +32,7 @@ class Lineage(Struct, frozen=True):
 
     origin: str  # tells one seed or import from another
     embedding_version: str | None
-    renames: Count = 0
+    renames: Count = 0  # equal in two versions if no class was merged or name reused in between
 
 
 class Version(Struct, frozen=True):
@@ -44,13 +43,13 @@ class Version(Struct, frozen=True):
     lineage: Lineage
     feedback: Count  # the true labels before this offset are in it
     control: Count  # and so are the commands before this one
+    has_gap: bool = False  # later true labels went with a deleted feedback topic
 
 
 class Progress(Struct):
     """How far the newest version had come in the stream."""
 
     sampled: Count = 0
-    trail: MovementLog = []
     marks: Marks = {}
 
 
@@ -58,6 +57,7 @@ class Outcome(Struct, frozen=True):
     offset: Count  # of the command
     is_done: bool
     message: str
+    id: str | None = None  # of the command
 
 
 class Intake(Struct, frozen=True):
@@ -74,6 +74,15 @@ class Manifest(Stored):
     progress: Progress
     journal: Count  # entries from this offset on come after the newest version
     outcomes: list[Outcome]  # of the latest commands
+    stamps: dict[str, str] = field(default_factory=dict)  # by topic: see `Topics.stamp`
+    epoch: Count = 0  # the times that the input has been made again
+    partitions: Count = 0  # the group has had an offset for this many of the input's
+    forgotten: Blob | None = None  # see `control.forgotten`
+    is_solo: bool = False  # the leader answers every partition: see `runtime.pace`
+
+    @property
+    def blobs(self) -> list[Blob]:
+        return [*(version.blob for version in self.versions), *filter(None, [self.forgotten])]
 
     @property
     def newest(self) -> Version:

@@ -111,8 +111,10 @@ class Store:
             self.note_chunks(batch, (VERSION, IMPORT))
 
     def discard(self, blob: Blob) -> None:
-        """Have the next manifest delete these chunks, unless it lists them."""
-        self._seen.update(blob.keys)
+        """Have the next manifest delete the chunks of an import that are there."""
+        keys = set(blob.keys)
+        for batch in self._scanner.scan_from(self.partition, blob.offset):
+            self._seen.update(key for key in batch.keys if key and key in keys)
 
     def replace(self, manifest: Manifest) -> list[bytes]:
         """Move on to a manifest, and give the keys of the chunks that it makes useless."""
@@ -121,7 +123,7 @@ class Store:
         return sorted(before.difference(*(blob.keys for blob in self._listed())))
 
     def _listed(self) -> list[Blob]:
-        return [version.blob for version in self.manifest.versions] if self.manifest else []
+        return self.manifest.blobs if self.manifest else []
 
 
 def assemble(blob: Blob, batches: Iterable[ReadBatch]) -> bytes | None:

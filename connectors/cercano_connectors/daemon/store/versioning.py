@@ -6,7 +6,7 @@ import msgspec
 
 from cercano.snapshot import ModelFormatError
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Stored(msgspec.Struct, kw_only=True):

@@ -1,0 +1,73 @@
+"""What a rollback or an import takes over from the model that it replaces."""
+
+from cercano.learner import Learner
+from cercano_connectors.codecs import TrueLabel
+from cercano_connectors.daemon.control.forgotten import Forgotten
+from cercano_connectors.daemon.control.names import add_aliases, counterparts, names_of, translation
+from cercano_connectors.daemon.learning.model import Model
+from cercano_connectors.daemon.learning.sources import Resolved
+from cercano_connectors.daemon.restore import Retaught, teach_again
+from cercano_connectors.daemon.term import Term
+
+_SAME_PLACE = 1e-4  # a distance that only rounding explains
+
+
+def reteach(
+    term: Term,
+    model: Model,
+    successor: Model,
+    start: int,
+    *,
+    by_names: bool,
+    may_repeat: bool = False,
+) -> Retaught:
+    """Teach the true labels from `start` on, but for the forgotten ones.
+
+    by_names: All names of one of the model's classes mean one class to the successor too.
+    may_repeat: The successor may hold some of the labels, as a model that was exported does.
+    """
+    forgotten = Forgotten.read(term, term.store.require())
+    labels = translation(model.learner, successor.learner) if by_names else {}
+
+    def edit(resolved: Resolved) -> None:
+        for offset, given in resolved.labels.items():
+            kept = [
+                each._replace(label=labels.get(str(each.label), each.label))
+                for each in given
+                if not forgotten.covers(each, offset)
+            ]
+            given[:] = [
+                each for each in kept if not (may_repeat and _is_held(each, successor.learner))
+            ]
+
+    successor.feedback = start
+    retaught = teach_again(term, successor, model.feedback, edit)
+    add_aliases(successor.learner, labels)
+    return retaught
+
+
+def keep_freezes(source: Learner, target: Learner) -> None:
+    for name in source.options.frozen_classes:
+        for label in counterparts(names_of(source, name), target):
+            target.freeze(label)
+    if not source.options.learn:
+        target.freeze()
+
+
+def keep_thresholds(source: Learner, target: Learner) -> None:
+    """Those that the target sets itself win."""
+    if target.options.threshold is None and source.options.threshold is not None:
+        target.set_threshold(source.options.threshold)
+    for name, threshold in source.options.class_thresholds.items():
+        for label in counterparts(names_of(source, name), target):
+            if str(label) not in target.options.class_thresholds:
+                target.set_threshold(threshold, label)
+
+
+def _is_held(label: TrueLabel, learner: Learner) -> bool:
+    """The learner itself knows a repeat only by its id."""
+    if label.identity is not None or label.raw is None:
+        return False
+    nearest = learner.nearest_anchors(label.raw[None], 1)
+    is_there = nearest.distances.size and nearest.distances[0, 0] < _SAME_PLACE
+    return bool(is_there) and str(label.label) in names_of(learner, nearest.labels.tolist()[0][0])
