@@ -32,7 +32,7 @@ bench: .venv/installed-dev  ## Speed beside the alternatives; run it on an idle 
 	    $(BIN)/python -m benchmarks.$$name $(DATA) || exit; \
 	done
 
-faults: .venv/installed-dev  ## A million records through kills, freezes and broker restarts
+faults: .venv/installed-dev  ## A hundred kills, freezes, restarts and deleted topics, on three brokers
 	$(BIN)/python -m benchmarks.daemon_faults
 
 .venv/installed: pyproject.toml requirements.lock

@@ -1,13 +1,15 @@
 """What Kafka costs in accuracy: `python -m benchmarks.daemon_accuracy DATA_FOLDER [RATE ...]`.
 
-satimage goes through one partition, and 4cre-v1 through four: as a backlog to one instance, and
-at each RATE (1,000 a second unless given) to two. Then two are fed 1,000 a second through kills.
+satimage goes through one partition. 4cr and 4cre-v1 go through four, to groups whose instances
+use the two clients by turns: as a backlog, at each RATE a second, and through three kills.
 """
 
 import csv
+import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -17,8 +19,12 @@ from benchmarks.daemon_setup import accuracy, as_records, bench, flow, names
 from benchmarks.data import few_labels, in_order
 from cercano_connectors.cli import main as cercano
 from cercano_connectors.tables.writing import write_table
+from tests.broker import wait_for
 from tests.conftest import CLIENTS
 from tests.connectors.daemon.rig import Process
+
+KILLS = "leading", "following", "leading"
+RATE_THROUGH_KILLS = 2000
 
 
 def labels_of_file(setup, seed, rows):
@@ -44,45 +50,53 @@ def one_partition(setup, data):
         )
 
 
-def four_partitions(setup, data, rates):
-    split = in_order(data, "4cre-v1", 50)
+def four_partitions(setup, data, name, rates):
+    split = in_order(data, name, 50)
     seed, rows, labels = setup.seed(split.seed_x, split.seed_y), split.x, split.y.astype(str)
-    print(f"4cre-v1: file {np.mean(labels_of_file(setup, seed, rows) == labels):.1%}")
+    print(f"{name}: file {np.mean(labels_of_file(setup, seed, rows) == labels):.1%}")
     records = as_records(rows)
-    with setup.rig(seed, partitions=4) as backlog:
-        write_by_turns(backlog, records)
-    for client in CLIENTS:
-        with setup.rig(seed, client, 4, backlog.input) as rig:
-            rig.start()
-            print(f"  {client}, backlog: {accuracy(rig.await_answers(len(rows)), labels):.1%}")
-        for rate in rates:
-            with setup.rig(seed, client, 4) as rig:
-                rig.start(), rig.start()
-                rig.await_roles()
-                answers, _ = flow(rig, records, rate)
-            print(
-                f"  {client}, two at {rate:,} a second: {accuracy(answers, labels):.1%}", flush=True
-            )
-        through_kills(setup, seed, client, records, labels)
+    ways = {"as a backlog": as_a_backlog}
+    ways |= {f"at {n:,} a second": lambda *given, n=n: flow(*given, n)[0] for n in rates}
+    ways |= {"through three kills": through_kills}
+    for instances in (1, 2, 3):
+        for way, feed in list(ways.items())[: 1 if instances == 1 else None]:
+            with group(setup, seed, instances) as rig:
+                share = accuracy(feed(rig, records), labels)
+            print(f"  {instances} {way}: {share:.1%}", flush=True)
 
 
-def through_kills(setup, seed, client, records, labels):
-    """Answers suffer while an instance is dead. What matters is that the classes are kept."""
-
-    def kill_by_turns():
-        for role in ("leading", "following", "leading"):
-            time.sleep(28)
-            rig.remove(rig.instance(role), Process.kill)
-            rig.start()
-
-    with setup.rig(seed, client, 4) as rig, ThreadPoolExecutor(1) as pool:
-        rig.start(), rig.start()
+@contextmanager
+def group(setup, seed, instances):
+    with setup.rig(seed, partitions=4) as rig:
+        for number in range(instances):
+            rig.start("--client", CLIENTS[number % 2])
         rig.await_roles()
+        time.sleep(3)  # a cooperative rebalance has a second round
+        yield rig
+
+
+def as_a_backlog(rig, records):
+    """Written while all are frozen. Started on it, the first would finish before the next came."""
+    for instance in rig.instances:
+        instance.signal(signal.SIGSTOP)
+    write_by_turns(rig, records)
+    for instance in rig.instances:
+        instance.signal(signal.SIGCONT)
+    return rig.await_answers(len(records))
+
+
+def through_kills(rig, records):
+    def kill_by_turns():
+        for number, role in enumerate(KILLS):
+            time.sleep(len(records) / RATE_THROUGH_KILLS / (len(KILLS) + 0.5))
+            rig.remove(wait_for(lambda role=role: rig.instance(role)), Process.kill)
+            rig.start("--client", CLIENTS[number % 2])
+
+    with ThreadPoolExecutor(1) as pool:
         killing = pool.submit(kill_by_turns)
-        answers, _ = flow(rig, records, 1000)
+        answers, _ = flow(rig, records, RATE_THROUGH_KILLS)
         killing.result()
-    whole, end = accuracy(answers, labels), accuracy(answers[-25_000:], labels)
-    print(f"  {client}, through three kills: {whole:.1%}; the last 25,000: {end:.1%}", flush=True)
+    return answers
 
 
 def write_by_turns(rig, records):
@@ -98,7 +112,8 @@ def write_by_turns(rig, records):
 def main(data, *rates):
     with bench() as setup:
         one_partition(setup, Path(data))
-        four_partitions(setup, Path(data), list(map(int, rates or [1000])))
+        for name in ("4cr", "4cre-v1"):
+            four_partitions(setup, Path(data), name, list(map(int, rates or [2000, 8000, 32_000])))
 
 
 if __name__ == "__main__":

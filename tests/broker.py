@@ -1,5 +1,7 @@
 """A real broker for tests and benchmarks, and a way to cut the wire to it."""
 
+import base64
+import json
 import os
 import selectors
 import signal
@@ -7,7 +9,7 @@ import socket
 import subprocess
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 DEPLOY = Path(__file__).parent.parent / "deploy" / "kafka"
@@ -27,13 +29,21 @@ def wait_for(condition, seconds=60, what="the condition", pause=0.05):
     return value
 
 
+def unsigned_token():
+    """The kind that a broker with no validator of its own accepts."""
+    parts = {"alg": "none"}, {"sub": "admin", "iat": time.time() - 5, "exp": time.time() + 600}
+    return "".join(
+        base64.urlsafe_b64encode(json.dumps(x).encode()).decode().rstrip("=") + "." for x in parts
+    )
+
+
 class Broker:
     """With `behind`, the broker tells its clients to come through that port."""
 
     def __init__(self, folder, *arguments, port=None, behind=None):
         self.folder, self.port = Path(folder), port or free_port()
         self.address = f"127.0.0.1:{behind or self.port}"
-        self.arguments = list(arguments)
+        self.arguments, self.first_port = list(arguments), self.port
         if behind:
             inner = f"INNER://127.0.0.1:{free_port()}"
             for setting in (
@@ -46,15 +56,22 @@ class Broker:
                 self.arguments += ["--set", setting]
 
     def start(self):
+        return self.launch().await_listening()
+
+    def launch(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         output = self.folder / "output"
         with output.open("w") as file:
             self.process = subprocess.Popen(
-                [DEPLOY / "broker", str(self.port), "--data", self.folder, *self.arguments],
+                [DEPLOY / "broker", str(self.first_port), "--data", self.folder, *self.arguments],
                 stdout=file,
                 stderr=file,
                 start_new_session=True,
             )
+        return self
+
+    def await_listening(self):
+        output = self.folder / "output"
         wait_for(lambda: "is listening" in output.read_text() or self.process.poll(), 280)
         assert self.process.poll() is None, output.read_text()
         return self
@@ -68,11 +85,36 @@ class Broker:
         self.process.wait()
         wait_for(lambda: not _is_listening(self.port))
 
+    def stop(self):
+        """As in a rolling restart: it hands its partitions over first."""
+        self.process.terminate()
+        self.process.wait(120)
+
     def __enter__(self):
         return self.start()
 
     def __exit__(self, *_):
         self.kill()
+
+
+@contextmanager
+def cluster(folder, count=3):
+    """Brokers with Kafka's stock settings, in the order of their ids."""
+    # Below the ports that the system hands out, so that none is taken while its broker is down.
+    first = next(
+        port
+        for port in range(20_000 + os.getpid() % 1000 * 10, 32_000, 10)
+        if not any(map(_is_listening, range(port, port + 2 * count)))
+    )
+    with ExitStack() as stack:
+        brokers = []
+        for node in range(1, count + 1):
+            arguments = "--brokers", str(count), "--node", str(node)
+            broker = Broker(folder / f"broker-{node}", *arguments, port=first + node - 1)
+            broker.first_port = first
+            stack.callback(broker.launch().kill)
+            brokers.append(broker)
+        yield [broker.await_listening() for broker in brokers]
 
 
 def _is_listening(port):

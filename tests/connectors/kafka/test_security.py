@@ -5,7 +5,6 @@ import json
 import re
 import subprocess
 import threading
-import time
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -15,8 +14,8 @@ import pytest
 from confluent_kafka.admin import AclBinding, AclBindingFilter, AdminClient
 
 from cercano_connectors.config.configuration import Configuration
+from cercano_connectors.daemon.provisioning import await_topic, prepare_topics
 from cercano_connectors.daemon.runtime.startup import prepare
-from cercano_connectors.daemon.topics import await_topic, prepare_topics
 from cercano_connectors.kafka import (
     AccessError,
     Clock,
@@ -28,7 +27,7 @@ from cercano_connectors.kafka import (
     connect,
 )
 from cercano_connectors.monitoring import Monitor
-from tests.broker import Broker, free_port, wait_for
+from tests.broker import Broker, free_port, unsigned_token, wait_for
 from tests.connectors.daemon.world import read_topic, seed_learner
 
 PASSWORD = "correct-horse"
@@ -101,14 +100,6 @@ def secured(tmp_path_factory):
                 "tls_key_password": PASSWORD,
             },
         )
-
-
-def unsigned_token():
-    """The kind that a broker with no validator of its own accepts."""
-    parts = {"alg": "none"}, {"sub": "admin", "iat": time.time() - 5, "exp": time.time() + 600}
-    return "".join(
-        base64.urlsafe_b64encode(json.dumps(x).encode()).decode().rstrip("=") + "." for x in parts
-    )
 
 
 class TokenEndpoint(BaseHTTPRequestHandler):
