@@ -129,6 +129,11 @@ class ClientLog(Adapter):
                 time.sleep(0.05)
         return {}
 
+    def _describing(self, topics: Collection[str]) -> AbstractContextManager[Any]:
+        """A long list of names would hide the cause of a failure."""
+        more = f" and {len(topics) - 1} more" if len(topics) > 1 else ""
+        return self._asking(f"describe the topic {next(iter(topics), '')}{more}")
+
     @contextmanager
     def _asking(self, action: str) -> Iterator[Any]:
         if self._admin is None:

@@ -102,7 +102,7 @@ class ConfluentLog(ClientLog):
         return offsets
 
     def describe(self, topics: Collection[str]) -> dict[str, Topic]:
-        with self._asking(f"describe the topic {', '.join(topics)}") as admin:
+        with self._describing(topics) as admin:
             futures = admin.describe_topics(TopicCollection(list(topics)), request_timeout=DEADLINE)
             found = [_result(future, _UNKNOWN) for future in futures.values()]
         return {

@@ -58,7 +58,7 @@ class KafkaPythonLog(ClientLog):
         return {Partition(*partition): entry.offset for partition, entry in found.items()}
 
     def describe(self, topics: Collection[str]) -> dict[str, Topic]:
-        with self._asking(f"describe the topic {', '.join(topics)}") as admin:
+        with self._describing(topics) as admin:
             return {
                 each["name"]: Topic(
                     str(each.get("topic_id") or "").replace("-", ""),
