@@ -76,6 +76,15 @@ def test_answers_equal_those_built_one_by_one(ids, classes, seed):
     assert len(answers) == len(ids)
 
 
+def test_two_classes_that_json_spells_alike_get_two_keys():
+    samples = Decoder(ONE_COLUMN).samples([b'{"x0": 1}'] * 9)
+    answers = encode(samples, made_up_result(9, [True, "true"]), 9)
+    assert {key for each in answers for key in json.loads(each)["probabilities"]} == {
+        "True",
+        "true",
+    }
+
+
 def test_each_record_gets_its_own_answer_or_none():
     values = [b"{", b'[{"x0": 1}, {"id": 9}, {"x0": 2}]', None, b'{"x0": 3}', b"[]"]
     answers = encode(Decoder(ONE_COLUMN).samples(values), made_up_result(3, ["a", "b"]), 5)

@@ -106,7 +106,10 @@ def _answer_rows(
 
 def _likeliest(probabilities: Floats, classes: list[Any]) -> list[Pieces]:
     """A name and a number for each rank. A class whose probability rounds to 0 is left out."""
-    names = [_json.encode(_as_key(label)) + b":" for label in classes]
+    keys = list(map(_as_key, classes))
+    if len(set(keys)) < len(keys):  # a model of format 1 may hold both true and "true"
+        keys = list(map(str, classes))
+    names = [_json.encode(key) + b":" for key in keys]
     first, later = _table(names), _table(b"," + name for name in names)
     remaining, rows = probabilities.copy(), np.arange(len(probabilities))
     pieces: list[Pieces] = []

@@ -12,6 +12,8 @@ from typing import Self
 import msgspec
 from msgspec.structs import replace
 
+from cercano.base.spellings import spellings
+from cercano.support.arrays import Label
 from cercano_connectors.codecs import TrueLabel
 from cercano_connectors.daemon.control.commands import Forget, read_command
 from cercano_connectors.daemon.store.manifest import Manifest
@@ -30,13 +32,14 @@ class Forgotten(msgspec.Struct):
             return cls()
         return msgspec.msgpack.decode(term.store.read(manifest.forgotten), type=cls)
 
-    def add(self, ids: Iterable[object], names: Iterable[object], offset: int) -> None:
+    def add(self, ids: Iterable[object], names: Iterable[Label], offset: int) -> None:
         self.ids |= dict.fromkeys(map(_digest, ids), offset)
-        self.classes |= dict.fromkeys(map(_digest, names), offset)
+        self.classes |= {_digest(each): offset for name in names for each in spellings(name)}
 
     def covers(self, label: TrueLabel, offset: int) -> bool:
         by_id = 0 if label.identity is None else self.ids.get(_digest(label.identity), 0)
-        return offset < max(by_id, self.classes.get(_digest(label.label), 0))
+        by_class = (self.classes.get(_digest(each), 0) for each in spellings(label.label))
+        return offset < max(by_id, *by_class)
 
     def stored_in(self, term: Term, manifest: Manifest) -> Manifest:
         return replace(manifest, forgotten=term.store.write(msgspec.msgpack.encode(self)))

@@ -1,42 +1,43 @@
-"""Finding a class of one model in another, where it may have an earlier or a later name."""
+"""Finding a class of one model in another, where it may have another name or spelling."""
 
+from collections.abc import Iterable
+
+from cercano.base.classes import Classes
 from cercano.learner import Learner
 from cercano.support.arrays import Label
 
 
-def labels_by_name(learner: Learner) -> dict[str, Label]:
-    """Every name that the learner knows, with the label of its class."""
-    return learner.aliases | {str(label): label for label in learner.classes.tolist()}
+def classes_of(learner: Learner) -> Classes:
+    """They are found by any spelling, and by their former names."""
+    today = Classes(learner.classes.tolist())
+    return Classes(today.labels, [(name, today.code(x)) for name, x in learner.aliases.items()])
 
 
-def names_of(learner: Learner, label: Label) -> list[str]:
-    """All names of a class, today's first. Empty if the learner has no such class."""
-    known = labels_by_name(learner)
-    if (own := known.get(str(label), label if label in known.values() else None)) is None:
+def names_of(classes: Classes, label: Label) -> list[str]:
+    """All names of a class, today's first. Empty if there is no such class."""
+    if (code := classes.find(label)) is None:
         return []
-    return sorted((name for name in known if known[name] == own), key=lambda n: n != str(own))
+    return [classes.names[code], *(name for name, at in classes.aliases.items() if at == code)]
 
 
-def counterparts(names: list[str], learner: Learner) -> list[Label]:
-    """The learner's classes that go by any of the names."""
-    known = labels_by_name(learner)
-    return list(dict.fromkeys(known[name] for name in names if name in known))
+def counterparts(names: Iterable[str], classes: Classes) -> list[Label]:
+    """The classes that go by any of the names."""
+    codes = dict.fromkeys(map(classes.find, names))
+    return [classes.labels[code] for code in codes if code is not None]
 
 
-def translation(source: Learner, target: Learner) -> dict[str, Label]:
-    """For each name that only `source` knows, the label under which `target` should learn it."""
-    known = labels_by_name(target)
-    labels: dict[str, Label] = {}
-    for label in source.classes.tolist():
-        names = names_of(source, label)
-        own = next(iter(counterparts(names, target)), label)
-        labels |= {name: own for name in names if name not in known and name != str(own)}
-    return labels
+def translated(label: Label, source: Classes, target: Classes) -> Label:
+    """The label under which `target` should learn what `source` knew by this one."""
+    if target.find(label) is not None or (code := source.find(label)) is None:
+        return label
+    return next(iter(counterparts(names_of(source, label), target)), source.labels[code])
 
 
-def add_aliases(learner: Learner, labels: dict[str, Label]) -> None:
-    for name, label in labels.items():
-        if name not in (known := labels_by_name(learner)) and str(label) in known:
-            own = known[str(label)]
-            learner.rename(own, name)  # a rename leaves the former name as an alias
-            learner.rename(name, own)
+def add_aliases(source: Classes, learner: Learner) -> None:
+    """Have the learner know its classes by the names that only `source` has for them."""
+    target = classes_of(learner)
+    for name in [*source.names, *source.aliases]:
+        if target.find(name) is None and (own := counterparts(names_of(source, name), target)):
+            learner.rename(own[0], name)  # a rename leaves the former name as an alias
+            learner.rename(name, own[0])
+            target = classes_of(learner)

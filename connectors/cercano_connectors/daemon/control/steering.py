@@ -9,7 +9,7 @@ from cercano.learner import Learner
 from cercano_connectors.codecs import check_label
 from cercano_connectors.daemon.control import commands
 from cercano_connectors.daemon.control.forgotten import Forgotten
-from cercano_connectors.daemon.control.names import counterparts, labels_by_name, names_of
+from cercano_connectors.daemon.control.names import classes_of, counterparts, names_of
 from cercano_connectors.daemon.control.succession import keep_freezes, keep_thresholds, reteach
 from cercano_connectors.daemon.learning.model import Model
 from cercano_connectors.daemon.store.manifest import Lineage, Manifest, Progress
@@ -37,9 +37,8 @@ def steer(term: Term, model: Model, command: commands.Command) -> Steered:
             learner.set_threshold(value, label)
             return Steered(model, f"set the threshold of {_scope(label)} to {value}")
         case commands.Rename(old, new):
-            is_taken = str(new) in labels_by_name(learner) and str(new) not in names_of(
-                learner, old
-            )
+            classes = classes_of(learner)
+            is_taken = classes.find(new) not in (None, classes.find(old))
             learner.rename(old, check_label(new))
             if is_taken:
                 model.lineage = replace(model.lineage, renames=_next_renames(manifest))
@@ -63,7 +62,7 @@ def _next_renames(manifest: Manifest) -> int:
 def _forget(term: Term, manifest: Manifest, model: Model, command: commands.Forget) -> Steered:
     if not command.ids and command.label is None:
         raise ValueError("forget needs ids or a label")
-    names = [] if command.label is None else names_of(model.learner, command.label)
+    names = [] if command.label is None else names_of(classes_of(model.learner), command.label)
     forgotten = Forgotten.read(term, manifest)
     erased = model.learner.forget(command.ids, command.label)
     term.store.survey()
@@ -75,11 +74,12 @@ def _forget(term: Term, manifest: Manifest, model: Model, command: commands.Forg
             with suppress(ValueError):
                 learner = term.store.load(version.blob)
                 learner.forget(command.ids)
-                for label in counterparts(names, learner):
-                    all_names.update(names_of(learner, label))
+                for label in counterparts(names, classes := classes_of(learner)):
+                    all_names.update(names_of(classes, label))
                     learner.forget(label=label)
                 cleaned.append(replace(version, blob=term.store.write(learner.to_bytes())))
-    forgotten.add(command.ids, all_names - labels_by_name(model.learner).keys(), model.feedback)
+    left = classes_of(model.learner)
+    forgotten.add(command.ids, [x for x in all_names if left.find(x) is None], model.feedback)
     message = f"forgot {erased} prototypes, and cleaned {len(cleaned)} kept versions"
     if dropped := len(manifest.versions) - len(cleaned):
         message += f"; dropped {dropped} that could not be cleaned"
@@ -118,10 +118,8 @@ def _import(term: Term, manifest: Manifest, model: Model, command: commands.Impo
         keep_thresholds(model.learner, learner)
         keep_freezes(model.learner, learner)
         message += f"; {retaught}"
-        before = model.learner
-        if lost := [
-            x for x in before.classes.tolist() if not counterparts(names_of(before, x), learner)
-        ]:
+        former, now = classes_of(model.learner), classes_of(learner)
+        if lost := [x for x in former.labels if not counterparts(names_of(former, x), now)]:
             message += f"; it lacks {len(lost):,} of the former classes, such as {lost[0]!r}"
         if not learner.options.learn:
             message += "; learning is frozen"

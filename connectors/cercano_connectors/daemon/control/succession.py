@@ -1,9 +1,16 @@
 """What a rollback or an import takes over from the model that it replaces."""
 
+from cercano.base.classes import Classes
 from cercano.learner import Learner
 from cercano_connectors.codecs import TrueLabel
 from cercano_connectors.daemon.control.forgotten import Forgotten
-from cercano_connectors.daemon.control.names import add_aliases, counterparts, names_of, translation
+from cercano_connectors.daemon.control.names import (
+    add_aliases,
+    classes_of,
+    counterparts,
+    names_of,
+    translated,
+)
 from cercano_connectors.daemon.learning.model import Model
 from cercano_connectors.daemon.learning.sources import Resolved
 from cercano_connectors.daemon.restore import Retaught, teach_again
@@ -27,12 +34,13 @@ def reteach(
     may_repeat: The successor may hold some of the labels, as a model that was exported does.
     """
     forgotten = Forgotten.read(term, term.store.require())
-    labels = translation(model.learner, successor.learner) if by_names else {}
+    former = classes_of(model.learner) if by_names else Classes()
+    classes = classes_of(successor.learner)
 
     def edit(resolved: Resolved) -> None:
         for offset, given in resolved.labels.items():
             kept = [
-                each._replace(label=labels.get(str(each.label), each.label))
+                each._replace(label=translated(each.label, former, classes))
                 for each in given
                 if not forgotten.covers(each, offset)
             ]
@@ -42,13 +50,14 @@ def reteach(
 
     successor.feedback = start
     retaught = teach_again(term, successor, model.feedback, edit)
-    add_aliases(successor.learner, labels)
+    add_aliases(former, successor.learner)
     return retaught
 
 
 def keep_freezes(source: Learner, target: Learner) -> None:
+    former, classes = classes_of(source), classes_of(target)
     for name in source.options.frozen_classes:
-        for label in counterparts(names_of(source, name), target):
+        for label in counterparts(names_of(former, name), classes):
             target.freeze(label)
     if not source.options.learn:
         target.freeze()
@@ -58,9 +67,10 @@ def keep_thresholds(source: Learner, target: Learner) -> None:
     """Those that the target sets itself win."""
     if target.options.threshold is None and source.options.threshold is not None:
         target.set_threshold(source.options.threshold)
+    former, classes = classes_of(source), classes_of(target)
     for name, threshold in source.options.class_thresholds.items():
-        for label in counterparts(names_of(source, name), target):
-            if str(label) not in target.options.class_thresholds:
+        for label in counterparts(names_of(former, name), classes):
+            if classes.name(label) not in target.options.class_thresholds:
                 target.set_threshold(threshold, label)
 
 
@@ -70,4 +80,5 @@ def _is_held(label: TrueLabel, learner: Learner) -> bool:
         return False
     nearest = learner.nearest_anchors(label.raw[None], 1)
     is_there = nearest.distances.size and nearest.distances[0, 0] < _SAME_PLACE
-    return bool(is_there) and str(label.label) in names_of(learner, nearest.labels.tolist()[0][0])
+    held = nearest.labels.tolist()[0][:1]
+    return bool(is_there) and counterparts([str(label.label)], classes_of(learner)) == held

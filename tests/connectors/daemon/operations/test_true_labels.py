@@ -94,6 +94,20 @@ def test_a_class_forgotten_under_either_name_stays_forgotten(name, has_control):
     assert (sorted(world.model.learner.classes), world.anchors["t3"]) == (["b", "c"], "b")
 
 
+@pytest.mark.parametrize(("name", "other"), [(7, "7.0"), ("7.0", 7), ("True", "true")])
+def test_a_class_is_the_same_under_any_spelling(name, other):
+    world = started()
+    world.order(Rename("a", name))
+    world.teach(label("t1", other))
+    assert world.order(Rollback(1)).is_done
+    assert (sorted(world.model.learner.classes), world.anchors["t1"]) == (["a", "b", "c"], "a")
+    assert "dropped" not in world.order(Forget(label=other)).message
+    remote = world.remote()
+    for version in remote.manifest.versions:
+        assert sorted(remote.learner(version.number).classes) == ["b", "c"]
+    assert "taught 0 true labels" in world.order(Rollback(1)).message
+
+
 def test_a_name_that_was_used_twice_hides_no_class_from_a_forget():
     world = started()
     for command in Rename("a", "z"), Rename("b", "a"):
