@@ -45,6 +45,7 @@ def restore(term: Term, manifest: Manifest, spare: Model | None) -> Model:
     if (
         spare
         and spare.version == manifest.newest
+        and spare.is_replayable
         and spare.steps <= len(entries)
         and not term.replaced
     ):

@@ -34,6 +34,7 @@ class _Queue:
         self.moments: Indices = np.empty(0, np.int64)
         self.weights: Indices = np.empty(0, np.int64)
         self.heard = self.held_until = now
+        self.end = 0  # the partition is known to reach this offset
 
     def extend(self, batch: ReadBatch) -> None:
         self.batch.extend(batch)
@@ -73,7 +74,7 @@ class Inbox:
         batches = self._reader.poll(timeout)
         self._polled = now = self._clock.now()
         for partition, queue in self._queues.items():
-            is_silent = partition not in full and self._reader.is_behind(partition)
+            is_silent = partition not in full and self._is_behind(partition)
             queue.heard = queue.heard + busy if is_silent else now
         for batch in batches:
             queue = self._queues[batch.partition]
@@ -82,8 +83,13 @@ class Inbox:
         for partition in {batch.partition for batch in batches}:
             self._order(partition)
 
+    def expect(self, ends: Mapping[Partition, int]) -> None:
+        """Wait for the records up to these offsets, of which the reader may not know yet."""
+        for partition, end in ends.items():
+            self._queues[partition].end = end
+
     def is_behind(self) -> bool:
-        return any(map(self._reader.is_behind, self._merged))
+        return any(map(self._is_behind, self._merged))
 
     def ready(self) -> dict[Partition, int]:
         """How many records of each partition can go: no unfetched one is known to come earlier."""
@@ -93,7 +99,7 @@ class Inbox:
             for partition, queue in free.items()
             if partition != self._topics.sampled
             and self._polled - queue.heard < MAX_IDLE
-            and self._reader.is_behind(partition)
+            and self._is_behind(partition)
         ]
         horizon = min(awaited, default=np.iinfo(np.int64).max)
         return {
@@ -159,6 +165,10 @@ class Inbox:
         """The first offset that has not been taken."""
         batch = self._queues[partition].batch
         return batch.offsets[0] if batch else self.fetched(partition)
+
+    def _is_behind(self, partition: Partition) -> bool:
+        end = self._queues[partition].end
+        return self._reader.is_behind(partition) or (end > 0 and self.fetched(partition) < end)
 
     def _order(self, partition: Partition) -> None:
         queue = self._queues[partition]

@@ -85,12 +85,6 @@ class Model:
     def number(self) -> int:
         return self.version.number if self.version else 0
 
-    def classify(self, event: Event, explain: bool) -> Answered:
-        """Answer samples, and change nothing."""
-        samples = self._decoder.samples(event.values, event.keys, event.headers)
-        result = self.learner.classify(samples.raw, explain=explain) if samples.ids else None
-        return Answered(event, samples, result)
-
     def resolve(self, batches: Sequence[ReadBatch], topics: Topics, scanner: Scanner) -> Resolved:
         """The true labels among the batches, all at once, since a look-up is slow."""
         for batch in batches:
@@ -114,10 +108,10 @@ class Model:
             elif event.topic == topics.sampled.topic:
                 applied.append(self._hear(event, topics))
             else:
-                applied.append(self._answer(event, explain))
+                applied.append(self.answer(event, explain))
         return applied
 
-    def process(
+    def _process(
         self, raw: Floats, ids: Sequence[SampleId | None] | None = None, explain: bool = False
     ) -> Result:
         before = self.learner.movement
@@ -125,14 +119,14 @@ class Model:
         self.drift += self.learner.movement - before
         return result
 
-    def _answer(self, event: Event, explain: bool) -> Answered:
+    def answer(self, event: Event, explain: bool) -> Answered:
         samples = self._decoder.samples(event.values, event.keys, event.headers)
         if not samples.ids:
             return Answered(event, samples, None)
         counts = self.learner.seen + 1 + np.arange(len(samples.ids)) - samples.indices
         records = samples.records
         ages.note(self.progress.marks, event.partitions[records], event.offsets[records], counts)
-        return Answered(event, samples, self.process(samples.raw, samples.ids, explain))
+        return Answered(event, samples, self._process(samples.raw, samples.ids, explain))
 
     def _hear(self, event: Event, topics: Topics) -> Heard:
         learner, progress = self.learner, self.progress
@@ -148,7 +142,7 @@ class Model:
             partitions = np.concatenate([part.partitions for part in parts])
             offsets = np.concatenate([part.offsets for part in parts])
             ages.note(progress.marks, partitions, offsets, learner.seen + 1 + np.arange(len(ids)))
-            self.process(np.concatenate([part.rows(width) for part in parts]), ids)
+            self._process(np.concatenate([part.rows(width) for part in parts]), ids)
         return Heard(reports)
 
     def _teach(self, event: Event, resolved: Resolved, epoch: int) -> Taught:

@@ -16,7 +16,6 @@ No partition ever has two readers:
 
 from collections.abc import Sequence
 
-from cercano.support.arrays import Floats
 from cercano_connectors.daemon.learning.model import Applied, Heard, Model
 from cercano_connectors.daemon.term import Term
 
@@ -71,22 +70,11 @@ class Pace:
         self._heard: set[int] = set()
 
 
-class Scout:
-    """A replica's copy of its version, which learns from its samples to see if they still fit."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._copy: Model | None = None
-
-    def is_outpaced(self, raw: Floats) -> bool:
-        if not self._model.learner.options.learn:
-            return False
-        self._copy = self._copy or self._model.copy()
-        if self._copy.drift < MAX_DRIFT:
-            self._copy.process(raw)
-            if self._copy.drift >= MAX_DRIFT and not _has_met_drift(self._copy):
-                self._copy.drift = 0.0
-        return self._copy.drift >= MAX_DRIFT
+def is_outpaced(model: Model) -> bool:
+    """Whether a replica's own samples have taken its model too far from the stored version."""
+    if model.drift >= MAX_DRIFT and not _has_met_drift(model):
+        model.drift = 0.0
+    return model.drift >= MAX_DRIFT
 
 
 def _has_met_drift(model: Model) -> bool:

@@ -14,6 +14,7 @@ IDLE_POLL = 0.3  # seconds
 _NAP = 0.03  # seconds between polls while a batch gathers
 _LAG_INTERVAL = 2.0
 _SILENT_LOOKS = 20
+_FEW = 200  # records; so many out of their order do not lead the model astray
 
 
 class Role(ABC):
@@ -50,6 +51,11 @@ class Role(ABC):
                 inbox.fill(wait if ready else _NAP if self._has_taken else IDLE_POLL)
             if clock.now() < self._batch_due:
                 return None
+        own = self.term.own
+        if len(own) > 1 and sum(inbox.ready().values()) > _FEW:
+            # A client knows a partition's end only as of its last fetch. In a burst, one partition
+            # would then be learned far ahead of the others, which tears drift apart.
+            inbox.expect(self.term.log.stable_ends(own))
         batches = inbox.take(most)
         if batches:
             self._batch_due = clock.now() + self.term.settings.commit_interval

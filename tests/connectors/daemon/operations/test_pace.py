@@ -1,10 +1,13 @@
 """Several instances on a stream whose classes move, against the same stream as a file."""
 
 from functools import cache
+from itertools import count
 
 import numpy as np
 import pytest
 
+from cercano_connectors.kafka import Partition
+from cercano_connectors.kafka.memory import MemoryReader
 from tests.connectors.daemon.world import as_samples, blobs, outcomes, seed_learner, started
 
 YEAR = 365 * 86_400
@@ -46,6 +49,25 @@ def test_at_any_rate_instances_follow_drift_as_a_file_does(instances, rows_a_tur
     world = started(4, instances)
     flow(world, rows_a_turn)
     assert shortfall(world) < (0.005 if instances == 1 else 0.01)
+
+
+@pytest.mark.parametrize("instances", [1, 2])
+def test_a_burst_is_taken_in_order_though_the_client_knows_of_no_lag(instances, monkeypatch):
+    """As a real client does when one partition comes first, and fills its poll."""
+    world = started(4, instances)
+    poll, turns = MemoryReader.poll, count()
+
+    def one_input_at_a_time(reader, *arguments):
+        paused, turn = reader._paused, next(turns) // 3 % 4
+        reader.pause([*paused, *(Partition("in", each) for each in range(4) if each != turn)])
+        batches = poll(reader, *arguments)
+        reader.pause(paused)
+        return batches
+
+    monkeypatch.setattr(MemoryReader, "is_behind", lambda *_: False)
+    monkeypatch.setattr(MemoryReader, "poll", one_input_at_a_time)
+    flow(world, CALM + MOVING)
+    assert shortfall(world) < 0.01
 
 
 @pytest.mark.parametrize("victim", ["leader", "replica"])
@@ -92,6 +114,17 @@ def test_the_partitions_are_shared_but_while_the_classes_move():
     world.wait(70)
     assert shares(world) == [2, 2]
     assert shortfall(world) < 0.01
+
+
+def test_a_replica_that_meets_a_backlog_first_answers_none_of_its_drift():
+    world = started(4, 3)
+    world.log.group_timeout = 1000
+    world.feed(as_samples(blobs(60_000, drift=240)[0]), chunk=25)
+    for replica in set(world.daemons) - {world.leader}:
+        for _ in range(4):
+            world.clock.sleep(0.1)
+            replica.step()
+    assert world.read("labels") == []
 
 
 def test_true_labels_do_not_pass_for_drift():
