@@ -2,26 +2,24 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from msgspec import convert
 
-from cercano import answers, snapshot
+from cercano import answers, model_file, snapshot
 from cercano.base.classes import MAX_CLASSES, Classes, read_labels
 from cercano.base.knowledge import Knowledge
 from cercano.base.prototypes import Samples, as_ids, one_hot
 from cercano.base.true_labels import fresh_labels, read_ages, read_ids, require_one_id_a_row
 from cercano.columns import Columns
-from cercano.fitting import fit_space
+from cercano.fitting import first_step, fit_space
 from cercano.options import Options, document_options
 from cercano.result import Lesson, Neighbours, PrototypeTable, Result, Stats
 from cercano.scheme.capacity import ANCHOR_SHARE, default_capacity
-from cercano.scheme.context import Context, Tally
+from cercano.scheme.context import Context
 from cercano.scheme_names import make_scheme
-from cercano.space import Space
 from cercano.support.arrays import Floats, Label, Mask, SampleId, Vectors
 from cercano.support.atomic import open_atomically
 
@@ -41,10 +39,10 @@ class Learner:
     (['fine', 'worn', 'fine'], ['confident', 'confident', 'novel'])
     """
 
-    def __init__(self, columns: Columns, space: Space, context: Context) -> None:
+    def __init__(self, columns: Columns, context: Context) -> None:
         """Use `from_seed` or `load`."""
         self.columns = columns
-        self.space = space
+        self.space = context.space
         self._context = context
         self._knowledge = context.knowledge
         self._scheme = make_scheme(context)
@@ -112,11 +110,16 @@ class Learner:
         for label in (*chosen.class_thresholds, *chosen.frozen_classes):
             classes.code(label)
         sample = None if unlabelled is None else _checked(unlabelled, columns, chosen)
-        fitted = fit_space(raw, codes, columns, chosen, sample)
+        if chosen.learns_metric:
+            fitted = first_step(raw, codes, columns, chosen)
+        else:
+            fitted = fit_space(raw, codes, columns, chosen, sample)
         born = np.zeros(len(raw), np.int64)
         seed = Samples(fitted.transform(raw), born, read_ids(ids, len(raw)))
-        knowledge = Knowledge(seed.labelled(one_hot(codes, len(classes)), anchor=True))
-        learner = cls(columns, fitted, Context(knowledge, classes, chosen, capacity))
+        # A seed is often sorted, and its last rows must not pass for the latest.
+        serials = -1 - np.random.default_rng(chosen.random_state).permutation(len(raw))
+        knowledge = Knowledge(seed.as_anchors(one_hot(codes, len(classes)), raw, serials, 0))
+        learner = cls(columns, Context(fitted, knowledge, classes, chosen, capacity))
         learner._scheme.start()
         return learner
 
@@ -154,29 +157,25 @@ class Learner:
     def teach(self, X: Any, y: Any, ids: GivenIds = None, ages: Any = None) -> Lesson:
         """Learn true labels, of new classes too. `ages` are the samples seen since each row.
 
-        For one id the latest label wins, and a repeat changes nothing. A row with an imputed
-        value is scored, but not learned.
+        For one id the latest label wins, and a repeat changes nothing.
         """
-        vectors, imputed = self._vectors(X)
-        born = self.seen - read_ages(ages, len(vectors))
-        samples = Samples(vectors, born, read_ids(ids, len(vectors)))
-        labels = read_labels(y, len(vectors))
+        raw = _checked(X, self.columns, self.options)
+        born = self.seen - read_ages(ages, len(raw))
+        samples = Samples(self.space.transform(raw), born, read_ids(ids, len(raw)))
+        labels = read_labels(y, len(raw))
         classes, codes = self._classes.including(labels, _most_classes(self.capacity))
+        predicted = self._scheme.answer(self._scheme.brought_forward(samples)).codes
         if has_new_classes := len(classes) > len(self._classes):
             self._context.recode(classes, np.arange(len(self._classes)))
-        anchors = samples.labelled(one_hot(codes, len(classes)), anchor=True)
-        anchors = replace(anchors, vectors=self._scheme.brought_forward(samples, codes))
-        votes = self._scheme.answer(self._scheme.brought_forward(samples))
-        fresh = np.ones(len(anchors), bool)
-        fresh[~imputed], superseded = fresh_labels(anchors[~imputed], self._knowledge.held)
-        if (learned := fresh & ~imputed).any():
-            self._drop_pending(set(anchors.ids[learned]) - {None})
+        anchors = samples.as_anchors(one_hot(codes, len(classes)), raw, born, self.seen)
+        fresh, superseded = fresh_labels(anchors, self._knowledge.held)
+        if fresh.any() or has_new_classes:
+            serials = self._context.tally.taught + np.arange(fresh.sum())
+            anchors = replace(anchors[fresh], serial=serials)
+            self._drop_samples(set(anchors.ids) - {None})
             self._knowledge.remove(superseded)
-            self._scheme.teach(anchors[learned], votes.probabilities[learned])
-            self._context.tally.taught += int(learned.sum())
-        elif has_new_classes:
-            self._scheme.start_over()
-        return Lesson(classes.array[votes.codes], classes.array[codes], fresh)
+            self._scheme.teach(anchors)
+        return Lesson(classes.array[predicted], classes.array[codes], fresh)
 
     def freeze(self, label: Label | None = None) -> None:
         """Stop learning from unlabelled samples, for one class or for all."""
@@ -212,11 +211,11 @@ class Learner:
         erased = held.having(names) | (codes[held.codes] < 0)
         if erased.all() or (held.anchor.any() and erased[held.anchor].all()):
             raise ValueError("that would forget every true label")
-        self._drop_pending(names)
+        self._drop_samples(names, None if label is None else self._classes.code(label))
         if erased.any() or label is not None:
             self._knowledge.replace(held[~erased])  # the old index's centres reflect erased rows
             self._context.recode(classes, codes)
-            self._scheme.start_over()
+            self._scheme.start_over(codes)
         return int(erased.sum())
 
     def rename(self, old: Label, new: Label) -> None:
@@ -224,7 +223,7 @@ class Learner:
         classes, codes = self._classes.renamed(old, new)
         self._context.recode(classes, codes)
         if len(classes) < len(codes):
-            self._scheme.start_over()
+            self._scheme.start_over(codes)
 
     def __len__(self) -> int:
         return len(self._knowledge)
@@ -258,58 +257,50 @@ class Learner:
         return self._context.tally.movement
 
     def awaits_true_labels(self) -> bool:
-        """Whether the true labels predict each other too poorly for it to learn from its own."""
+        """Whether the true labels predict each other too poorly to build upon."""
         return self._scheme.awaits_true_labels()
 
     def stats(self) -> Stats:
         held, labels = self._knowledge.held, self._classes.labels
         counts = {name: n for name, n in vars(self._context.tally).items() if name != "movement"}
-        by_class = (
+        columns = (
             np.bincount(held.codes[held.anchor], minlength=len(labels)),
             np.bincount(held.codes[~held.anchor], minlength=len(labels)),
             self._scheme.displacement(),
         )
-        anchors, others, moved = (dict(zip(labels, x.tolist(), strict=True)) for x in by_class)
-        return Stats(**counts, anchors=anchors, self_labelled=others, displacement=moved)
+        anchors, others, moved = (dict(zip(labels, x.tolist(), strict=True)) for x in columns)
+        return Stats(
+            **counts,
+            anchors=anchors,
+            self_labelled=others,
+            displacement=moved,
+            checkup=self._scheme.checkup(),
+            column_weights=self._column_weights(),
+        )
 
     def prototypes(self) -> PrototypeTable:
         held = self._knowledge.held[np.arange(len(self))]
         labels, ages = self.classes[held.codes], self.seen - held.born
-        return PrototypeTable(held.vectors, labels, held.memberships, held.ids, ages, held.anchor)
+        vectors = self._scheme.brought_forward(held.unlabelled(), held.codes)
+        return PrototypeTable(vectors, labels, held.memberships, held.ids, ages, held.anchor)
 
     def nearest_anchors(self, X: Any, k: int = 3) -> Neighbours:
         """The true-labelled prototypes nearest to each row."""
-        held = self._knowledge.held
-        found = self._knowledge.nearest_among(held.anchor, self._vectors(X)[0], k)
-        return answers.describe(held, self._classes, *found)
+        found = self._scheme.nearest_anchors(self._vectors(X)[0], k)
+        return answers.describe(self._knowledge.held, self._classes, *found)
 
     def to_bytes(self) -> bytes:
-        return snapshot.pack(
-            {
-                "options": asdict(self.options),
-                "capacity": self.capacity,
-                "tally": vars(self._context.tally),
-                "classes": self._classes.state(),
-                "columns": self.columns.state(),
-                "space": self.space.state(),
-                "knowledge": self._knowledge.state(),
-                "pending": Samples.joined(self._pending).state(),
-                "scheme": self._scheme.state(),
-            }
-        )
+        learning = {"pending": Samples.joined(self._pending).state(), **self._scheme.state()}
+        return snapshot.pack(model_file.as_state(self.columns, self._context, learning))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         """Raises `ModelFormatError`, a ValueError, for a damaged model or a newer format."""
         with snapshot.opened(data) as state:
-            columns, space = Columns.from_state(state["columns"]), Space.from_state(state["space"])
-            knowledge = Knowledge.from_state(state["knowledge"], space.width)
-            classes, options = Classes.from_state(state["classes"]), Options(**state["options"])
-            tally = convert(state["tally"], Tally)
-            context = Context(knowledge, classes, options, convert(state["capacity"], int), tally)
-            learner = cls(columns, space, context)
-            learner._pending.append(learner._pending[0].like(state["pending"]))
-            learner._scheme.restore(state["scheme"])
+            columns, context, learning = model_file.from_state(state, snapshot.format_of(data))
+            learner = cls(columns, context)
+            learner._pending.append(learner._pending[0].like(learning["pending"]))
+            learner._scheme.restore(learning)
         return learner
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -336,16 +327,33 @@ class Learner:
         return self.space.transform(raw), imputed
 
     def _answer(self, vectors: Vectors, imputed: Mask, explain: bool) -> Result:
-        shares, codes, rejected, novel, distances, rows = self._scheme.answer(vectors)
+        shares, codes, rejected, novel, found = self._scheme.answer(vectors, explain)
         status = answers.statuses(shares, codes, rejected, novel, self._context.thresholds)
         held = self._knowledge.held
-        behind = answers.describe(held, self._classes, distances, rows) if explain else None
+        behind = answers.describe(held, self._classes, *found) if explain and found else None
         return Result(self.classes, shares, codes, status, imputed, behind)
 
-    def _drop_pending(self, ids: set[str]) -> None:
-        if ids:
-            self._pending = [part[~part.having(ids)] for part in self._pending]
-            self._scheme.drop_samples(ids)
+    def _drop_samples(self, ids: set[str], code: int | None = None) -> None:
+        """Let go of the unlabelled samples that have these ids, or seem to be of that class."""
+
+        def going(samples: Samples) -> Mask:
+            marked = samples.having(ids)
+            if code is not None:
+                marked |= self._scheme.answer(self._scheme.brought_forward(samples)).codes == code
+            return marked
+
+        if ids or code is not None:
+            self._pending = [part[~going(part)] for part in self._pending]
+            self._scheme.drop_samples(going(self._scheme.recent_samples()))
+
+    def _column_weights(self) -> dict[str, float]:
+        weights = self._scheme.feature_weights()
+        if weights is None or self.space.projection:
+            return {}
+        shares = np.bincount(self.space.features.source, weights / weights.sum())
+        return {
+            self.columns.names[at]: float(shares[at]) for at in np.argsort(-shares, stable=True)
+        }
 
 
 document_options(Learner.from_seed)

@@ -85,6 +85,11 @@ class Options:
                 object.__setattr__(self, name, kind(value))
 
     @property
+    def learns_metric(self) -> bool:
+        """A space that the user names is obeyed, and the thesis's schemes fit theirs once."""
+        return self.space == "auto" and self.scheme.lower() == "anchored"
+
+    @property
     def usual_threshold(self) -> float:
         """The threshold of the classes that have none of their own."""
         if self.threshold is not None:

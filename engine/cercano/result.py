@@ -1,6 +1,6 @@
 """What a learner hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -88,6 +88,17 @@ class PrototypeTable:
 
 
 @dataclass(frozen=True)
+class Checkup:
+    """The answers beside those that the true labels alone would give. None is not known yet."""
+
+    accuracy: float | None = None  # on the latest true labels, each before it was learned
+    accuracy_alone: float | None = None
+    disagreement: float | None = None  # the share of recent samples on which the two differ
+    transport: str = "none"  # how drift is followed: none, shifted or carried
+    weights: dict[str, float] = field(default_factory=dict)  # each judge's share of the vote
+
+
+@dataclass(frozen=True)
 class Stats:
     """Counts over the model's whole life, and the state of each class."""
 
@@ -100,3 +111,5 @@ class Stats:
     anchors: dict[Label, int]
     self_labelled: dict[Label, int]
     displacement: dict[Label, float]  # from where true labels last placed it, in its own radii
+    checkup: Checkup = field(default_factory=Checkup)
+    column_weights: dict[str, float] = field(default_factory=dict)  # the largest first; sum 1

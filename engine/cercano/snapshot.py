@@ -15,7 +15,7 @@ import numpy as np
 from msgspec import MsgspecError, msgpack
 
 MAGIC = b"\x89CERCANO"
-VERSION = 1
+VERSION = 2
 _HEADER = struct.Struct(f"<{len(MAGIC)}sII")
 _ARRAY = 1
 _NUMERIC_KINDS = "biuf"
@@ -37,6 +37,10 @@ class ModelFormatError(ValueError):
 def pack(state: Mapping[str, Any]) -> bytes:
     body = msgpack.encode(state, enc_hook=_pack_numpy)
     return _HEADER.pack(MAGIC, VERSION, zlib.crc32(body)) + body
+
+
+def format_of(data: bytes) -> int:
+    return _HEADER.unpack_from(data)[1]
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """What format 1 stored must keep opening. The files here are never written again.
 
 Beside most lies a JSON file with later `rows` of its stream, their `truth`, and the labels that
-their writer gave them: `classified` without learning, and `processed` with it.
+their writer gave them: `classified` without learning, and `processed` with it. Today's learner
+weighs the stored labels anew, so it need not agree on every row, but must be as accurate.
 """
 
 import gzip
@@ -12,7 +13,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from cercano import Learner
+from cercano import Learner, snapshot
 from cercano_connectors.daemon.control.commands import Rollback
 from cercano_connectors.daemon.store.journal import JournalEntry
 from cercano_connectors.daemon.store.manifest import Manifest
@@ -37,12 +38,30 @@ def anchor_ids(learner):
     return set(held.ids[held.anchor].tolist())
 
 
+def assert_as_good(labels, former, truth):
+    assert np.mean(np.equal(labels, former)) > 0.9
+    assert np.mean(np.equal(labels, truth)) > np.mean(np.equal(former, truth)) - 0.01
+
+
+@pytest.mark.parametrize("name", ["whitened", "categories", "cosine", "resting", "moving"])
+def test_every_prototype_is_kept_as_it_was_stored(name):
+    with snapshot.opened((FOLDER / f"format-1-{name}.cercano").read_bytes()) as state:
+        stored = state["knowledge"]["prototypes"]
+    for learner in (load(name), Learner.from_bytes(load(name).to_bytes())):
+        held = learner.prototypes()
+        assert held.ids.tolist() == stored["ids"]
+        for column in ("vectors", "memberships", "anchor"):
+            np.testing.assert_array_equal(getattr(held, column), stored[column])
+        assert (learner.seen - held.ages).tolist() == stored["born"].tolist()
+        assert learner.stats().admitted == state["tally"]["admitted"]
+
+
 @pytest.mark.parametrize("name", ["whitened", "categories", "cosine"])
-def test_a_model_answers_and_learns_as_it_did(name):
+def test_a_model_answers_and_learns_as_well_as_it_did(name):
     learner, then = load(name), recorded(name)
     assert (learner.seen, len(anchor_ids(learner))) == (900, 70)
-    assert learner.classify(then["rows"]).labels.tolist() == then["classified"]
-    assert learner.process(then["rows"]).labels.tolist() == then["processed"]
+    assert_as_good(learner.classify(then["rows"]).labels, then["classified"], then["truth"])
+    assert_as_good(learner.process(then["rows"]).labels, then["processed"], then["truth"])
 
 
 @pytest.mark.parametrize("name", ["resting", "moving"])
@@ -93,7 +112,8 @@ def test_every_kept_version_opens(world):
     for version in then["versions"]:
         learner = remote.learner(version["number"])
         assert learner.seen == version["seen"]
-        assert learner.classify(np.array(then["rows"])).labels.tolist() == version["classified"]
+        labels = learner.classify(np.array(then["rows"])).labels
+        assert_as_good(labels, version["classified"], then["truth"])
 
 
 def test_a_daemon_replays_the_journal_and_goes_on(world):
@@ -108,7 +128,7 @@ def test_a_daemon_replays_the_journal_and_goes_on(world):
     world.settle()
     answers = world.values("labels")
     assert [answer["id"] for answer in answers] == [f"s{at}" for at in range(900)]
-    assert [answer["label"] for answer in answers[600:]] == then["processed"]
+    assert_as_good([answer["label"] for answer in answers[600:]], then["processed"], then["truth"])
 
 
 def test_a_daemon_rolls_back_to_a_kept_version(world):

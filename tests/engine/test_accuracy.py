@@ -104,11 +104,18 @@ def test_steady_tables_gain():
 
 
 def test_a_seed_that_barely_tells_the_classes_apart_is_not_built_upon():
-    stream = table("bupa")
-    learner = stream.learner()
-    assert learner.awaits_true_labels()
-    assert np.array_equal(learner.classify(stream.x).labels, learner.process(stream.x).labels)
-    assert learner.stats().admitted == 0
+    streams = [table("bupa", seed=draw) for draw in range(8)]
+    waiting = [
+        (stream, learner)
+        for stream in streams
+        if (learner := stream.learner()).awaits_true_labels()
+    ]
+    assert len(waiting) > 4  # twenty rows are now and then told apart by luck
+    assert np.mean([x.classify(stream.x).status == "confident" for stream, x in waiting]) < 0.1
+    for stream, learner in waiting:
+        before, result = learner.classify(stream.x), learner.process(stream.x)
+        assert np.array_equal(before.labels, result.labels)
+        assert learner.stats().admitted == 0
 
 
 def test_self_labelling_begins_once_true_labels_outweigh_a_muddled_seed():
@@ -124,9 +131,9 @@ def test_self_labelling_begins_once_true_labels_outweigh_a_muddled_seed():
 
 @pytest.mark.parametrize("per_class", [2, 5])
 def test_a_seed_too_small_to_judge_is_built_upon(per_class):
-    stream = table("twonorm", per_class)
-    assert not stream.learner().awaits_true_labels()
-    assert gain(stream) > 0
+    streams = [table("twonorm", per_class, draw) for draw in range(6)]
+    assert not any(stream.learner().awaits_true_labels() for stream in streams)
+    assert np.mean(list(map(gain, streams))) > 0
 
 
 def test_embeddings_gain():
@@ -140,9 +147,22 @@ def test_embeddings_gain():
     assert learned > frozen.score(stream.x, stream.y) + 0.05
 
 
-@pytest.mark.parametrize("name", ["satimage", "pima"])
-def test_a_long_steady_stream_does_no_harm(name):
-    assert gain(table(name).resampled(100_000), start=85_000) > -0.02
+def gain_by_learning(stream, score=accuracy_score, start=0):
+    """Over the same learner with learning off, so one that learns nothing gains nothing."""
+    learned, still = (stream.learner(learn=x).process(stream.x).labels for x in (True, False))
+    return score(stream.y[start:], learned[start:]) - score(stream.y[start:], still[start:])
+
+
+def test_a_long_steady_stream_does_no_harm_and_keeps_its_gain():
+    streams = [table(name).resampled(100_000) for name in ("satimage", "pima", "optdigits")]
+    assert min(gain(stream, start=85_000) for stream in streams) > -0.02
+    assert gain_by_learning(streams[-1], start=85_000) > 0.02
+
+
+def test_an_uneven_mix_is_still_learned_from():
+    stream = table("optdigits")
+    uneven = stream.resampled(20_000, np.where(stream.y == stream.y[0], 10.0, 1.0))
+    assert gain_by_learning(uneven, balanced_accuracy_score) > 0.01
 
 
 @pytest.mark.parametrize("name", ["satimage", "twonorm", "wisconsin"])

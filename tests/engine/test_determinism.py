@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
 
 from cercano import Learner
 from cercano.review import ReviewPicker
@@ -39,6 +40,36 @@ def test_cuts_and_reloads_change_nothing(name, cuts, reload):
     np.testing.assert_array_equal(cut[0], whole[0])
     np.testing.assert_array_equal(cut[1], whole[1])
     assert cut[2] == whole[2]
+
+
+@pytest.mark.parametrize("options", [{}, {"capacity": 200}], ids=str)
+@pytest.mark.parametrize("turn", [0, 3])
+def test_cuts_among_true_labels_change_nothing(turn, options):
+    stream = clouds(3000, turn=turn)
+    stream.y[2000:] = (stream.y[2000:] + 1) % 3
+
+    def taught(parts):
+        learner = stream.learner(**options)
+        for rows in np.split(np.arange(3000), 30):
+            learner.process(stream.x[rows])
+            for some in np.array_split(rows[::10], parts):
+                learner.teach(stream.x[some], stream.y[some], ages=rows[-1] - some)
+                learner = Learner.from_bytes(learner.to_bytes()) if parts > 1 else learner
+        return learner.to_bytes()
+
+    assert taught(1) == taught(3)
+
+
+def test_the_number_of_threads_changes_nothing():
+    stream = table("satimage", per_class=250)
+
+    def answers(threads):
+        with threadpool_limits(threads):
+            learner = stream.learner()
+            labels = stream.taught(learner, rate=0.05)
+            return labels.tolist(), learner.classify(stream.x).probabilities.tobytes()
+
+    assert answers(1) == answers(2)
 
 
 def test_one_row_a_call_gives_the_same_labels_and_reviews():

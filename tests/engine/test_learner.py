@@ -19,20 +19,28 @@ def learner():
     return learner
 
 
-def test_answers_follow_the_stochastic_rule_over_the_prototypes():
-    learner = STREAM.learner(capacity=300)
+def test_explain_shows_the_nearest_prototypes():
+    learner = STREAM.learner(capacity=300, space="scale")
     learner.process(STREAM.x)
     held, queries = learner.prototypes(), STREAM.x[:50]
-    result = learner.classify(queries, explain=True)
+    shown = learner.classify(queries, explain=True).neighbours
     for row, vector in enumerate(learner.space.transform(queries)):
         distances = np.linalg.norm(held.vectors - vector, axis=1)
         near = np.argsort(distances)[:7]
-        relative = distances[near] / distances[near[-1]]
-        weights = np.exp((2 * held.anchor.mean() - 3) * relative**2) / (0.05 + relative)
-        shares = weights @ held.memberships[near]
-        np.testing.assert_allclose(result.probabilities[row], shares / shares.sum(), atol=1e-4)
-        np.testing.assert_allclose(result.neighbours.distances[row], distances[near], atol=1e-5)
-        assert result.neighbours.labels[row].tolist() == held.labels[near].tolist()
+        ratios = shown.distances[row] / distances[near]
+        np.testing.assert_allclose(ratios, ratios[-1], rtol=1e-2)  # a named space is only scaled
+        assert shown.labels[row].tolist() == held.labels[near].tolist()
+        assert shown.anchor[row].tolist() == held.anchor[near].tolist()
+
+
+@pytest.mark.parametrize("drift", [{"slide": 2}, {"turn": 2}], ids=str)
+def test_under_drift_explain_shows_the_anchors_that_have_come_near(drift):
+    stream = clouds(6000, **drift)
+    learner = stream.learner(ids=range(50))
+    learner.process(stream.x)
+    rows, truth = stream.x[-200:], stream.y[-200:]
+    for shown in (learner.classify(rows, explain=True).neighbours, learner.nearest_anchors(rows)):
+        assert np.mean(stream.seed_y[shown.ids[:, 0].astype(int)] == truth) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -192,14 +200,13 @@ def test_for_one_id_the_latest_wins_and_a_repeat_changes_nothing(learner):
     assert held.labels[held.ids == "7"].tolist() == [2]
 
 
-def test_a_class_named_only_by_a_row_that_is_not_learned_does_no_damage():
+def test_a_true_label_with_a_gap_is_learned_and_kept_as_given():
     learner = STREAM.learner(missing="impute")
-    learner.teach([[np.nan, 0]], ["new"])
+    assert learner.teach([[np.nan, 30], [np.nan, 31], [np.nan, 32]], ["new"] * 3).fresh.all()
     learner = Learner.from_bytes(learner.to_bytes())
-    assert (
-        np.mean(learner.process(STREAM.x).codes == STREAM.learner().classify(STREAM.x).codes) > 0.9
-    )
-    assert learner.stats().anchors["new"] == 0
+    assert learner.stats().anchors["new"] == 3
+    assert learner.classify([[np.nan, 31.5], [0, 31]]).labels.tolist() == ["new", "new"]
+    assert np.mean(learner.process(STREAM.x).labels.astype(str) == STREAM.y.astype(str)) > 0.95
 
 
 def test_a_far_crowd_stays_novel_and_is_not_learned(learner):
@@ -263,10 +270,9 @@ def test_thresholds_are_per_class_and_follow_a_rename(learner):
 
 
 def test_merged_classes_keep_their_old_names_for_teaching(learner):
-    before = learner.classify(STREAM.x).probabilities[:, :2].sum(axis=1)
     learner.rename(0, 1)
     assert learner.classes.tolist() == [1, 2]
-    np.testing.assert_allclose(learner.classify(STREAM.x).probabilities[:, 0], before, atol=1e-5)
+    assert np.mean(learner.classify(STREAM.x).labels == np.maximum(STREAM.y, 1)) > 0.98
     assert learner.teach(FAR[:1], [0]).truth.tolist() == [1]
 
 
@@ -278,6 +284,58 @@ def test_what_is_forgotten_leaves_no_trace_in_the_stored_model(learner):
     assert all(trace in learner.to_bytes() for trace in traces)
     assert learner.forget(["secret-1", "secret-2"]) == 1
     assert not any(trace in learner.to_bytes() for trace in traces)
+
+
+@pytest.mark.parametrize("turn", [0, 2])
+def test_a_forgotten_class_leaves_no_vector_or_id_in_the_stored_model(turn):
+    stream = clouds(4010, turn=turn)
+    learner, ids = (
+        stream.learner(),
+        [f"{'secret' if y == 0 else 'other'}-{row}" for row, y in enumerate(stream.y)],
+    )
+    rows = np.flatnonzero(np.equal(stream.learner().process(stream.x).labels, stream.y))
+    rows = rows[learner.classify(stream.x).confidence[rows] > 0.99] if not turn else rows
+    learner.process(stream.x[rows], ids=[ids[row] for row in rows])
+    secrets = np.r_[stream.seed_x[stream.seed_y == 0], stream.x[rows][stream.y[rows] == 0]]
+    traces = [vector.tobytes() for vector in learner.space.transform(secrets)]
+    before = learner.to_bytes()
+    learner.forget(label=0)
+    after = learner.to_bytes()
+    assert before.count(b"secret-") > 500
+    assert after.count(b"secret-") <= (10 if turn else 0)  # those that it took for another class
+    assert sum(trace in after for trace in traces) == after.count(b"secret-")
+    assert not any(row.tobytes() in after for row in secrets)
+
+
+@pytest.mark.parametrize("change", ["new class", "forget", "merge"])
+@pytest.mark.parametrize("drift", [{"slide": 2}, {"turn": 2}], ids=str)
+def test_drift_is_still_followed_after_the_classes_change(drift, change):
+    stream = clouds(9000, classes=4, **drift)
+    learner, truth = stream.learner(ids=range(50)), stream.y[5000:]
+    learner.process(stream.x[:5000])
+    if change == "new class":
+        learner.teach(FAR * 5, [9] * 3)
+    elif change == "forget":
+        learner.forget(ids=[0])
+    else:
+        learner.rename(0, 1)
+        truth = np.maximum(truth, 1)
+    assert np.mean(learner.process(stream.x[5000:]).labels == truth) > 0.93
+
+
+def test_stats_tell_which_columns_matter_and_how_the_true_labels_alone_fare():
+    stream = clouds(6000, width=6, slide=2)
+    learner = stream.learner()
+    assert learner.stats().checkup.accuracy is None
+    assert set(list(learner.stats().column_weights)[:2]) == {"x0", "x1"}
+    assert sum(learner.stats().column_weights.values()) == pytest.approx(1)
+    learner.process(stream.x)
+    assert learner.stats().checkup.disagreement > 0.4
+    learner.teach(stream.x[-40:], stream.y[-40:], ages=np.arange(40, 0, -1))
+    checkup = learner.stats().checkup
+    assert checkup.transport != "none"
+    assert checkup.accuracy > 0.85 > 0.6 > checkup.accuracy_alone
+    assert stream.learner(space="scale").stats().column_weights == {}
 
 
 def test_a_class_can_be_forgotten_but_not_the_last(learner):

@@ -31,8 +31,8 @@ def test_a_file_is_replaced_whole(tmp_path, model):
 
 
 def test_a_newer_format_is_refused_by_name(model):
-    newer = snapshot.MAGIC + struct.pack("<I", 2) + model[len(snapshot.MAGIC) + 4 :]
-    with pytest.raises(ModelFormatError, match="format 2, newer"):
+    newer = snapshot.MAGIC + struct.pack("<I", 3) + model[len(snapshot.MAGIC) + 4 :]
+    with pytest.raises(ModelFormatError, match="format 3, newer"):
         Learner.from_bytes(newer)
 
 

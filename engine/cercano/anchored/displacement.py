@@ -2,30 +2,28 @@
 
 import numpy as np
 
+from cercano.anchored.constants import FEW, PIECE
 from cercano.anchored.drift.follower import Follower
 from cercano.base.prototypes import Prototypes
 from cercano.support.arrays import Floats
 
-_LATEST_ANCHORS, _LATEST_OTHERS, _FEWEST_OTHERS = 30, 100, 10
-_DATING_ANCHORS = 3
-
 
 def displacements(held: Prototypes, follower: Follower) -> Floats:
-    """In class radii: the way that it was carried or, if longer, that its own labels have crept."""
-    distances = np.zeros(held.memberships.shape[1])
+    """In class radii: the way that it has drifted or, if longer, that its own labels have crept."""
+    distances, radius = np.zeros(held.memberships.shape[1]), follower.home.radius
     codes = held.codes
     order = np.lexsort((held.born, codes))
     for rows in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
-        anchors = rows[held.anchor[rows]][-_LATEST_ANCHORS:]
-        others = rows[~held.anchor[rows]][-_LATEST_OTHERS:]
+        anchors = rows[held.anchor[rows]][-2 * FEW :]
+        others = rows[~held.anchor[rows]][-2 * PIECE :]
         if not len(anchors):
             continue
-        code = codes[rows[0]]
-        placed_at = int(held.born[anchors[-_DATING_ANCHORS:]].mean())
-        distances[code] = follower.carried_since(code, placed_at)
-        if len(others) >= _FEWEST_OTHERS:
+        code, last = codes[rows[0]], held.unlabelled()[anchors[-3:]]
+        ways = follower.brought_forward(last, np.full(len(last), code)) - last.vectors
+        distances[code] = np.linalg.norm(ways, axis=1).mean() / radius
+        if len(others) >= FEW:
             middles = [np.median(held.vectors[some], axis=0) for some in (anchors, others)]
-            radius = float(np.linalg.norm(held.vectors[others].std(axis=0)))
-            crept = np.linalg.norm(middles[1] - middles[0]) / max(radius, follower.modes.radius)
+            own_radius = float(np.linalg.norm(held.vectors[others].std(axis=0)))
+            crept = np.linalg.norm(middles[1] - middles[0]) / max(own_radius, radius)
             distances[code] = max(distances[code], crept)
     return distances

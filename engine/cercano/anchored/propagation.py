@@ -5,8 +5,6 @@ import numpy as np
 from cercano.support.arrays import Floats, Indices, Memberships
 from cercano.support.jit import kernel
 
-_BALANCING = 0.3  # how firmly a class that outgrows its share is held back
-
 
 @kernel
 def propagate(
@@ -18,6 +16,7 @@ def propagate(
     shares: Floats,
     trust: float,
     sweeps: int,
+    balancing: float,
 ) -> None:
     """Set the memberships of `rows` to `trust` parts their neighbours' vote, the rest `opinions`.
 
@@ -35,7 +34,7 @@ def propagate(
             degrees[other] += links[place, link]
     heard = np.empty((len(rows), len(shares)), np.float32)
     boosts = np.empty(len(shares), np.float32)
-    balancing = _BALANCING * (1 - 1.3 / len(shares))  # of few classes, one may well be the larger
+    balancing *= 1 - 1.3 / len(shares)  # of few classes, one may well be the larger
     for _ in range(sweeps):
         heard.fill(0)
         boosts.fill(0)

@@ -1,112 +1,144 @@
-"""A round of learning: admit self-labelled samples, estimate all such labels afresh, and edit."""
+"""A round of self-labelling: admit samples, estimate all such labels afresh, and edit.
 
-from dataclasses import dataclass
-from typing import NamedTuple
+Each round starts from what the true labels alone say, so no error is handed on to the next.
+"""
 
 import numpy as np
 
-from cercano.anchored.drift.modes import Modes, class_posteriors
+from cercano.anchored.constants import (
+    BALANCING,
+    FEW,
+    FOLDS,
+    NEIGHBOURS,
+    OPINION_SHARPNESS,
+    QUOTA,
+    SWEEPS,
+    TRUST,
+)
+from cercano.anchored.judges.clouds import Clouds
+from cercano.anchored.judges.neighbours import neighbours_vote
+from cercano.anchored.panel import Panel, whitening
 from cercano.anchored.propagation import propagate
-from cercano.base.prototypes import Prototypes, ranks_within
+from cercano.anchored.referee import Judge, Referee, softmax
+from cercano.anchored.room import self_labelled
+from cercano.anchored.witnesses import Witnesses
+from cercano.base.prototypes import Prototypes, Samples, ranks_within
 from cercano.editing.judgement import upheld
 from cercano.rules.vote import fading_weights, vote
 from cercano.scheme.context import Context
 from cercano.search import without_own
-from cercano.support.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
+from cercano.support.arrays import Distances, Indices, Mask, Memberships, Vectors
 
-_LINKS = 10
-_DOUBT = 0.35  # neighbours come to agree even when wrong; the true labels' dissent must still show
-_LINK_EPSILON, _LINK_FADE = 1.0, 2.0  # flatter than an answer's weights: links should spread
-_ANCHORS_ASKED = 3
-_SCARCE = 100  # anchors a class
-_MOST_OVERGROWTH, _SLACK = 1.5, 5
-_EVEN_ENOUGH, _FLOOD = 0.4, 0.7
-_ARRIVALS_KEPT = 0.9  # from one round to the next
+Links = tuple[Distances, Indices]
 
 
-class Trust(NamedTuple):
-    """Whom a self-labelled membership believes. What is left in each goes to the anchors."""
-
-    neighbours: float
-    modes: float
-    sweeps: int
-
-
-AT_REST = Trust(neighbours=0.9, modes=0.3, sweeps=8)
-# Carried anchors keep the shape that their class once had; the modes know its shape today.
-MOVING = Trust(neighbours=0.5, modes=0.6, sweeps=2)
-
-
-@dataclass
 class Round:
-    """The base keeps the class mix of its anchors, however unevenly the classes arrive."""
+    def __init__(self, context: Context, panel: Panel, witnesses: Witnesses) -> None:
+        self._context, self._panel, self._witnesses = context, panel, witnesses
+        counts = witnesses.targets.sum(axis=0, dtype=float) + 1
+        self._shares = counts / counts.sum()
 
-    context: Context
-    modes: Modes
-    arrivals: Floats  # recent newcomers of each class; updated in place
-    trust: Trust
-
-    def learn(self, new: Prototypes) -> Distances:
-        """Returns the distance from each self-labelled prototype to its nearest neighbour."""
-        knowledge, tally = self.context.knowledge, self.context.tally
-        held = knowledge.held
-        counts = held.memberships[held.anchor].sum(axis=0, dtype=float) + 1
-        shares = counts / counts.sum()
-        old = np.flatnonzero(~held.anchor & self.context.learning[held.codes])
-        opinions = self._first_opinions(np.concatenate([held.vectors[old], new.vectors]))
+    def admit(self, samples: Samples, most: int) -> Prototypes:
+        """No class gets far more than its share, or it would crowd out the others' anchors."""
+        context, panel = self._context, self._panel
+        apart = panel.whitened.vote(samples.vectors)[1]
+        samples = samples[(apart <= panel.fence) & (apart > panel.spacing / 20)]
+        opinions = panel.opinions(samples.vectors)
         codes = opinions.argmax(axis=1)
-        self.arrivals *= _ARRIVALS_KEPT
-        self.arrivals += np.bincount(codes[len(old) :], minlength=len(shares))
-        welcome = self._within_quota(codes, shares) | (np.arange(len(codes)) < len(old))
-        new, first_new = new[welcome[len(old) :]], len(knowledge)
+        rows = np.flatnonzero(self._hold_in_this_mix(opinions))
+        growth = np.sort(np.bincount(codes[rows], minlength=len(self._shares)) / self._shares)
+        quotas = QUOTA * growth[(len(growth) - 1) // 2] * self._shares + 5
+        rows = rows[ranks_within(codes[rows]) < quotas[codes[rows]]]
+        rows = rows[context.learning[codes[rows]]][:most]
+        return context.knowledge.held.self_labelled(samples[rows], opinions[rows])
+
+    def learn(self, new: Prototypes, remeasure: bool, referee: Referee | None) -> Clouds:
+        """Add the newcomers, and estimate. A `referee` is told how that fares on the seed.
+
+        Returns the clouds that the true labels and the self-labelled prototypes make together.
+        """
+        context, panel, witnesses = self._context, self._panel, self._witnesses
+        knowledge, old = context.knowledge, self_labelled(context)
+        rows = np.concatenate([old, len(knowledge) + np.arange(len(new))])
         knowledge.add(new)
-
-        rows = np.concatenate([old, np.arange(first_new, len(knowledge))])
-        memberships = knowledge.held.memberships
-        found = knowledge.index.search(knowledge.held.vectors[rows], _LINKS + 1)
-        distances, neighbours = without_own(*found, rows)
         if not len(rows):
-            return np.empty(0, np.float32)
-        weights = fading_weights(distances, _LINK_EPSILON, _LINK_FADE)
-        trust, sweeps = self._trust_in_neighbours(shares), self.trust.sweeps
-        opinions = opinions[welcome]
-        propagate(memberships, rows, neighbours, weights, opinions, shares, trust, sweeps)
-        memberships[rows] += _DOUBT / np.sqrt(len(shares)) * (opinions - memberships[rows])
-
-        estimates = vote(weights[len(old) :], neighbours[len(old) :], memberships)
-        failed = ~self.context.learning[memberships[rows].argmax(axis=1)]
-        failed[len(old) :] |= ~upheld(estimates, new.codes)
+            return panel.clouds
+        vectors, memberships = knowledge.held.vectors[rows], knowledge.held.memberships
+        opinions = panel.opinions(vectors)
+        if remeasure or knowledge.index.is_worn:
+            every = np.r_[witnesses.vectors, vectors], np.r_[witnesses.targets, opinions]
+            knowledge.measure_by(whitening(context, panel.clouds.metric, *every))
+        distances, neighbours = links = self._links(rows)
+        if referee is not None:
+            self._cross_validate(referee, rows, links)
+        self._estimate(memberships, rows, links, opinions)
+        codes, fresh = memberships[rows].argmax(axis=1), slice(len(old), None)
+        votes = vote(fading_weights(distances[fresh], 1.0, 2.0), neighbours[fresh], memberships)
+        failed = ~context.learning[codes]
+        failed[fresh] |= ~upheld(votes, codes[fresh])
         knowledge.remove(rows[failed])
-        tally.edited += int(failed.sum())
-        tally.admitted += int((~failed[len(old) :]).sum())
-        return distances[:, 0]
+        context.tally.edited += int(failed.sum())
+        context.tally.admitted += int((~failed[fresh]).sum())
+        return self._clouds(witnesses, vectors, opinions)
 
-    def _first_opinions(self, vectors: Vectors) -> Memberships:
-        """What the true labels alone make of rows: their nearest anchors' vote, and the modes'."""
-        knowledge = self.context.knowledge
-        held = knowledge.held
-        distances, rows = knowledge.nearest_among(held.anchor, vectors, _ANCHORS_ASKED)
-        by_anchors = vote(fading_weights(distances), rows, held.memberships)
-        by_modes = class_posteriors(self.modes, vectors, knowledge.class_count)
-        # A sketch helps where true labels are scarce, and only blurs what many of them show.
-        scarcity = min(1.0, _SCARCE * knowledge.class_count / held.anchor.sum())
-        return by_anchors + np.float32(self.trust.modes * scarcity) * (by_modes - by_anchors)
+    def _hold_in_this_mix(self, opinions: Memberships) -> Mask:
+        """Mark the labels that stay once the samples' own mix of classes is allowed for.
 
-    def _within_quota(self, codes: Indices, shares: Floats) -> Mask:
-        """None are while one class floods the stream: it would crowd out the others' anchors."""
-        arrived = self.arrivals / shares
-        if self.trust is not MOVING and len(shares) > 1 and arrived.max() > _FLOOD * arrived.sum():
-            return np.zeros(len(codes), bool)
-        growth = np.bincount(codes, minlength=len(shares)) / shares
-        quotas = _MOST_OVERGROWTH * _lower_median(growth) * shares + _SLACK
-        return ranks_within(codes) < quotas[codes]
+        In a run of one class, what seems to be of the others is its strays. The mix is estimated
+        by EM, as Saerens, Latinne and Decaestecker do.
+        """
+        softened, lift = (
+            opinions.astype(float) ** (1 / OPINION_SHARPNESS) + 1e-12,
+            np.ones(len(self._shares)),
+        )
+        doubt = FEW + 5 * len(lift)  # made-up samples in the true labels' mix
+        for _ in range(20):
+            shares = softened * lift
+            shares /= shares.sum(axis=1, keepdims=True)
+            lift = (shares.sum(axis=0) / self._shares + doubt) / (len(shares) + doubt)
+        return np.equal(shares.argmax(axis=1), opinions.argmax(axis=1))
 
-    def _trust_in_neighbours(self, shares: Floats) -> float:
-        """Less when the mix is uneven, since strays of common classes then surround the rare."""
-        growth = (self.arrivals + 3) / shares
-        evenness = _lower_median(growth) / growth.max()
-        return self.trust.neighbours * min(1.0, evenness / _EVEN_ENOUGH)
+    def _links(self, rows: Indices) -> Links:
+        knowledge = self._context.knowledge
+        return without_own(*knowledge.nearest(knowledge.held.vectors[rows], NEIGHBOURS + 1), rows)
 
+    def _estimate(
+        self, memberships: Memberships, rows: Indices, links: Links, opinions: Memberships
+    ) -> None:
+        memberships[rows], weights = opinions, fading_weights(links[0], 1.0, 2.0)
+        firmness = TRUST, SWEEPS, BALANCING
+        propagate(memberships, rows, links[1], weights, opinions, self._shares, *firmness)
 
-def _lower_median(values: Floats) -> float:
-    return np.sort(values)[(len(values) - 1) // 2]
+    def _clouds(self, witnesses: Witnesses, vectors: Vectors, opinions: Memberships) -> Clouds:
+        """By a step of EM. More let them wander, and pay only if true labels are very few."""
+        metric, every = self._panel.clouds.metric, np.r_[witnesses.vectors, vectors]
+        for _ in range(1 + FEW * len(self._shares) // (2 * len(witnesses) + 1)):
+            opinions = Clouds.fit(metric, every, np.r_[witnesses.targets, opinions]).log_odds(
+                vectors
+            )
+            softmax(opinions)
+        return Clouds.fit(metric, every, np.r_[witnesses.targets, opinions])
+
+    def _cross_validate(self, referee: Referee, rows: Indices, links: Links) -> None:
+        """Do the round without each fold of the true labels, and record how it labels that fold."""
+        witnesses, held = self._witnesses, self._context.knowledge.held
+        recorded = np.flatnonzero(referee.held_out)
+        slot_of = dict(zip(referee.serials[recorded].tolist(), recorded.tolist(), strict=True))
+        slots = np.array(
+            [slot_of.get(serial, -1) for serial in held.serial[witnesses.rows].tolist()]
+        )
+        folds, vectors = witnesses.folds(), held.vectors[rows]
+        for fold in range(FOLDS):
+            hidden, others = (folds == fold) & (slots >= 0), witnesses[folds != fold]
+            if not hidden.any():
+                continue
+            unknown, own = witnesses[hidden], self._links(witnesses.rows[hidden])
+            opinions = self._panel.knowing_only(others).opinions(np.r_[vectors, unknown.vectors])
+            memberships, all_links = (
+                held.memberships.copy(),
+                (np.r_[links[0], own[0]], np.r_[links[1], own[1]]),
+            )
+            self._estimate(memberships, np.r_[rows, unknown.rows], all_links, opinions)
+            referee.scores[slots[hidden], Judge.NEIGHBOURS] = neighbours_vote(*own, memberships)
+            clouds = self._clouds(others, vectors, opinions[: len(rows)])
+            referee.scores[slots[hidden], Judge.CLOUDS] = clouds.vote(unknown.vectors)

@@ -1,269 +1,316 @@
 """The loop of the default scheme. docs/learning.md tells why it is as it is."""
 
-import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from msgspec import convert
 
-from cercano.anchored.corrections import claimed, old_verdicts, outdated, overridden
+from cercano.anchored.constants import AMPLE, LANDMARKS, MEMORY, NEWCOMERS, PIECE, REPEAT
 from cercano.anchored.displacement import displacements
-from cercano.anchored.drift.contradiction import Record
 from cercano.anchored.drift.follower import Follower
-from cercano.anchored.drift.repeats import Repeats, unrepeated
-from cercano.anchored.kinship import kinship
-from cercano.anchored.pace import CARRY_AT, Pace
+from cercano.anchored.drift.transport import Account
+from cercano.anchored.examining import Examiner, cross_validated
+from cercano.anchored.jury import Jury
+from cercano.anchored.outcomes import Outcomes
+from cercano.anchored.pace import Pace
+from cercano.anchored.panel import Panel
 from cercano.anchored.recent import Recent
-from cercano.anchored.rounds import AT_REST, MOVING, Round
+from cercano.anchored.referee import ALL, ALONE, Judge, Referee
+from cercano.anchored.room import condense, hold_capacity, room_for_anchors, self_labelled
+from cercano.anchored.rounds import Round
+from cercano.anchored.witnesses import Witnesses
 from cercano.base.prototypes import Prototypes, Samples
-from cercano.rules.vote import fading_weights, vote
-from cercano.scheme.capacity import ANCHOR_SHARE, surplus
+from cercano.result import Checkup
 from cercano.scheme.interface import Scheme, Span, Votes
-from cercano.search import without_own
-from cercano.search.centres import spread_rows
-from cercano.support.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
-from cercano.support.stored_arrays import alike, filled_like
-
-_SPARSE = 20  # prototypes a class
-_FENCE = 3  # interquartile ranges above the upper quartile of neighbour distances: novel
-_FENCE_ROWS = 50
-_FEWEST_NEWCOMERS, _MOST_NEWCOMERS = 64, 1000  # a round
-_FEW_ANCHORS = 30  # a class; the more there are, the less self-labelled prototypes can add
-_MOVING_ROOM, _MOVING_ROOM_PER_CLASS = 200, 50
-_LEAST_KINSHIP = 3.5  # below it, self-labelling loses about as much as it gains
-_REPLAY_STEP = 50
-_TRIMMED_TO = 0.9  # of a limit that was passed, so that the next trim is some way off
-_SAMPLES_PER_TUNING = 6  # for each prototype
+from cercano.support.arrays import Distances, Floats, Indices, Mask, Vectors
+from cercano.support.blas import one_thread
+from cercano.support.stored_arrays import as_tree, from_tree
 
 
 class Anchored(Scheme):
-    """Answers by the stochastic rule, watches or follows drift each step, and learns each round."""
-
-    _repeats: Repeats
-    _record: Record
-    _arrivals: Floats
+    _jury: Jury
 
     def start(self) -> None:
-        knowledge = self.context.knowledge
-        self._follower = Follower.fit(knowledge.held.vectors, knowledge.held.codes)
-        self._condense(np.arange(len(knowledge)), int(ANCHOR_SHARE * self.context.capacity))
-        self._pace, self._reach = Pace(), math.inf
+        context, knowledge = self.context, self.context.knowledge
+        self._pace, self._examiner = Pace(learned_at=context.tally.seen), Examiner(Outcomes.blank())
         self._recent = Recent(knowledge.held.unlabelled().emptied())
-        self._start_counts()
-        if len(knowledge) > 1:
-            rows = spread_rows(len(knowledge), 1000)
-            found = knowledge.index.search(knowledge.held.vectors[rows], 2)
-            self._set_reach(without_own(*found, rows)[0][:, 0])
+        with one_thread():
+            hold_capacity(context, fill=1)
+            witnesses = Witnesses.among(knowledge.held)
+            panel, follower = Panel.fit(context, witnesses), Follower.at_rest(context, witnesses)
+            self._seat(
+                panel=panel,
+                follower=follower,
+                referee=cross_validated(context, witnesses, follower.home),
+            )
+            knowledge.measure_by(panel.whitened.metric)
+        self._pace.refitted(len(witnesses))
 
-    def answer(self, vectors: Vectors) -> Votes:
-        knowledge = self.context.knowledge
-        # Self-labelled memberships are averages already; true labels still need averaging.
-        k, fade = 7, 3 - 2 * int(np.count_nonzero(knowledge.held.anchor)) / len(knowledge)
-        if len(knowledge) < _SPARSE * knowledge.class_count:
-            k, fade = 3, 0  # further neighbours would only favour the tightest class
-        distances, rows = knowledge.index.search(vectors, self.context.options.k or k)
-        shares = vote(fading_weights(distances, fade=fade), rows, knowledge.held.memberships)
-        novel = distances[:, 0] > self._reach
-        return Votes(shares, shares.argmax(axis=1), novel, novel, distances, rows)
+    def start_over(self, codes: Indices) -> None:
+        context, follower = self.context, self._jury.follower
+        with one_thread():
+            witnesses = Witnesses.among(context.knowledge.held)
+            self._examiner.served = None
+            follower.sketch_anew(context, witnesses, codes)
+            referee = self._jury.referee.recoded(codes, len(context.classes))
+            self._seat(panel=Panel.fit(context, witnesses), follower=follower, referee=referee)
+            context.knowledge.measure_by(self._jury.panel.whitened.metric)
+            self._relabel()
+
+    def answer(self, vectors: Vectors, explain: bool = False) -> Votes:
+        jury = self._jury
+        verdicts = jury.verdicts(vectors, self._examiner.weights(jury.referee)[ALL])
+        codes, novel = verdicts.probabilities.argmax(axis=1), jury.novel(vectors, verdicts.far)
+        rejected = (
+            novel
+            if self._examiner.outcomes.vouch_for_all()
+            else jury.contested(vectors, verdicts, codes)
+        )
+        behind = jury.nearest(vectors, jury.k, anchors_only=False) if explain else None
+        return Votes(verdicts.probabilities, codes, rejected, novel, behind)
 
     def watch(self, vectors: Vectors, learnable: Mask) -> Span:
         return self._pace.span(learnable, self.context.tally.seen)
 
     def step(self, batch: Samples) -> None:
-        follower, knowledge, seen = self._follower, self.context.knowledge, self.context.tally.seen
-        anchors = int(np.count_nonzero(knowledge.held.anchor))
-        batch = batch[unrepeated(self._repeats, batch.vectors, follower.radius)]
-        self._recent.add(batch)
-        if follower.moving:
-            lag = self._follow(batch.vectors, seen)
-            self._pace.keep_up(seen, lag, len(knowledge))
-        elif follower.sees_drift(batch.vectors):
-            self._meet_drift()
+        tally, pace, follower = self.context.tally, self._pace, self._jury.follower
+        self._examiner.served = None
+        anchors = int(np.count_nonzero(self.context.knowledge.held.anchor))
+        batch = self._recent.add(batch, REPEAT * follower.home.radius, tally.seen)
+        if follower.is_following:
+            pace.keep_up(self._follow(batch))
+            follower.rest_if_still(tally.seen)
+        elif (alarm := follower.watch(batch.vectors, self._jury.panel)) > 1:
+            self._catch_up()
         else:
-            # Drift shows late, so the shorter the calm has lasted, the sooner a copy may be stale.
-            self.context.tally.movement += 2 * self._pace.share_of_calm(seen)
-            self._pace.rest(seen, follower.suspects_drift, anchors)
-        if self._pace.round_is_due(seen, anchors, len(knowledge) - anchors, follower.moving):
-            self._learn()
-            follower.settle(seen)
+            tally.movement += 2 * pace.share_of_calm(tally.seen)
+            pace.rest(tally.seen, alarm > 0.7, anchors)
+        if pace.round_is_due(tally.seen, anchors) and follower.account is Account.NONE:
+            with one_thread():
+                self._learn(anchors)
 
-    def teach(self, anchors: Prototypes, expected: Memberships) -> None:
-        knowledge, tally = self.context.knowledge, self.context.tally
-        if new_classes := knowledge.class_count - len(self._arrivals):
-            self._record = self._record.widened(new_classes)
-            self._arrivals = np.pad(self._arrivals, (0, new_classes))
-        codes = anchors.codes
-        changes = self._record.changes(old_verdicts(knowledge, anchors), codes, anchors.born)
-        if len(knowledge):
-            knowledge.remove(overridden(knowledge, anchors, self._reach))
-        knowledge.add(anchors)
-        if new_classes:
-            knowledge.remove(claimed(knowledge, knowledge.class_count - new_classes))
-        for code, since in changes.items():
-            knowledge.remove(outdated(knowledge.held, code, since))
-        self._hold_capacity()
-        if self._follower.is_outdated(codes, changed=bool(changes)):
-            self._refit()
-        if changes or new_classes:
-            self._pace.calm_since = tally.seen
-        tally.drift_events += bool(changes)
-        tally.movement += bool(changes) + 0.05 * int((expected.argmax(axis=1) != codes).sum())
+    def teach(self, anchors: Prototypes) -> None:
+        context, knowledge, pace = self.context, self.context.knowledge, self._pace
+        if (known := len(self._jury.panel.means)) < knowledge.class_count:
+            knowledge.add(anchors)
+            context.tally.taught += len(anchors)
+            hold_capacity(context)
+            self.start_over(np.arange(known))
+            return
+        with one_thread():
+            while len(anchors):
+                room = min(pace.until_refit, max(0, room_for_anchors(context)) + 1)
+                taken, has_changed = self._examiner.examine(
+                    self._jury, self._recent, anchors[:room]
+                )
+                knowledge.add(anchors[:taken])
+                anchors = anchors[taken:]
+                context.tally.taught += taken
+                pace.until_refit -= taken
+                hold_capacity(context)
+                if has_changed:
+                    self._meet_change()
+                elif not pace.until_refit:
+                    self._refit()
+                if self._jury.follower.transport:
+                    self._jury.follower.take_in(context, self._witnesses())
+            if self._jury.panel.is_outgrown(knowledge.held):
+                self._seat(panel=Panel.fit(context, self._witnesses()))
+        self._jury = replace(self._jury)
 
     def brought_forward(self, samples: Samples, codes: Indices | None = None) -> Vectors:
         codes = np.full(len(samples), -1) if codes is None else codes
-        return self._follower.brought_forward(samples.vectors, samples.born, codes)
+        return self._jury.follower.brought_forward(samples, codes)
 
-    def drop_samples(self, ids: set[str]) -> None:
-        recent = self._recent.samples()
-        if (dropped := recent.having(ids)).any():
-            self._recent = Recent(recent[~dropped])
-            self._repeats = Repeats.none(recent.vectors.shape[1])
+    def nearest_anchors(self, vectors: Vectors, k: int) -> tuple[Distances, Indices]:
+        return self._jury.nearest(vectors, k, anchors_only=True)
 
-    def start_over(self) -> None:
-        self._start_counts()
-        self._refit()
+    def recent_samples(self) -> Samples:
+        return self._recent.samples()
+
+    def drop_samples(self, dropped: Mask) -> None:
+        self._recent.drop(dropped)
 
     def awaits_true_labels(self) -> bool:
-        # After drift, even a poor guess at the present beats holding on to the past.
-        context = self.context
-        return not context.tally.drift_events and kinship(context.knowledge) < _LEAST_KINSHIP
+        """With six labels a class or more, the odds of a hit are under 3.5 times chance's."""
+        referee, classes = self._jury.referee, len(self.context.classes)
+        accuracy = referee.accuracy(ALL)
+        is_weak = accuracy * (classes - 1) < 3.5 * (1 - accuracy)
+        return is_weak and int(self._jury.panel.counts.sum()) >= 6 * classes
+
+    def checkup(self) -> Checkup:
+        jury, vectors = self._jury, self._recent.last(MEMORY)
+        served, alone = (
+            jury.verdicts(vectors, x).probabilities.argmax(axis=1) for x in jury.referee.weights
+        )
+        weights = jury.referee.weights[ALL] * (np.arange(len(Judge)) != Judge.COPIES)
+        return Checkup(
+            accuracy=self._examiner.outcomes.accuracy(ALL),
+            accuracy_alone=self._examiner.outcomes.accuracy(ALONE),
+            disagreement=float(np.mean(served != alone)) if len(vectors) else None,
+            transport=jury.follower.account.name.lower(),
+            weights={
+                x.name.lower(): float(weights[x] / weights.sum()) for x in Judge if weights[x]
+            },
+        )
+
+    def feature_weights(self) -> Floats | None:
+        weighted = self._jury.panel.weighted
+        return np.square(weighted.metric.weights, dtype=float) if weighted else None
 
     def displacement(self) -> Floats:
-        return displacements(self.context.knowledge.held, self._follower)
+        return displacements(self.context.knowledge.held, self._jury.follower)
 
     def state(self) -> dict[str, Any]:
-        return {
-            "follower": self._follower.state(),
-            "pace": vars(self._pace),
-            "reach": self._reach,
-            "recent": self._recent.samples().state(),
-            "repeats": self._repeats._asdict(),
-            "record": self._record._asdict(),
-            "arrivals": self._arrivals,
-        }
+        jury = self._jury
+        parts = jury.panel, jury.follower, jury.referee, self._examiner, self._pace
+        return {type(x).__name__: as_tree(x) for x in parts} | {"recent": self._recent.state()}
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        knowledge = self.context.knowledge
-        no_samples = knowledge.held.unlabelled().emptied()
-        width, classes = no_samples.vectors.shape[1], knowledge.class_count
-        self._follower = Follower.from_state(state["follower"], width, classes)
-        self._pace, self._reach = convert(state["pace"], Pace), float(state["reach"])
-        self._recent = Recent(no_samples.like(state["recent"]))
-        self._start_counts()
-        self._repeats = filled_like(self._repeats, state["repeats"])
-        self._record = filled_like(self._record, state["record"])
-        self._arrivals = alike(self._arrivals, state["arrivals"])
+        context, held = self.context, self.context.knowledge.held
+        if "moving" in state:  # all that format 1 hands on
+            self.start()
+            if state["moving"]:
+                self._jury.follower.set_off(
+                    context, self._witnesses(), self._jury.panel, context.tally.seen
+                )
+            return
+        sizes = {
+            "width": context.space.width,
+            "classes": len(context.classes),
+            "judges": len(Judge),
+        }
+        sizes |= {"benches": 2, "causes": 3, "one": 1, "accounts": len(Account)}
 
-    def _start_counts(self) -> None:
-        knowledge = self.context.knowledge
-        self._repeats = Repeats.none(knowledge.held.vectors.shape[1])
-        self._record = Record.blank(knowledge.class_count)
-        self._arrivals = np.zeros(knowledge.class_count)
+        def part(kind: type[Any]) -> Any:
+            return from_tree(kind, state[kind.__name__], **sizes)
 
-    def _meet_drift(self) -> None:
-        """Learn quickly again, and carry the classes if their modes can stand for them."""
-        tally = self.context.tally
-        tally.drift_events += 1
-        self._pace.quicken(tally.seen)
-        if self._follower.is_faithful:
-            self._catch_up()
-        else:
-            self._follower.watch_afresh()
+        self._jury = Jury(context, part(Panel), part(Follower), part(Referee))
+        self._examiner, self._pace = part(Examiner), part(Pace)
+        self._recent = Recent.from_state(state["recent"], held.unlabelled().emptied())
+
+    def _seat(self, **parts: Any) -> None:
+        """Put these parts in the jury, and weigh its judges afresh."""
+        self._jury = replace(self._jury, **parts) if len(parts) < 3 else Jury(self.context, **parts)
+        self._jury.referee.settle(self._jury.prior())
+
+    def _witnesses(self) -> Witnesses:
+        witnesses = Witnesses.among(self.context.knowledge.held)
+        if (since := self._examiner.changed_at) is None:
+            return witnesses
+        return self._jury.panel.uncontradicted(
+            witnesses, self.context.knowledge.held.serial[witnesses.rows] >= since
+        )
 
     def _catch_up(self) -> None:
         """Drift shows only after a while, so follow the recent samples from their start."""
-        knowledge, recent = self.context.knowledge, self._recent.samples()
-        self._drop(self._self_labelled())  # learned on the move, and so smeared along the way
-        self._follower.set_off(recent.born[0])
-        step = max(_REPLAY_STEP, len(knowledge) // 16)
-        for start in range(0, len(recent), step):
-            stretch = recent[start : start + step]
-            self._follow(stretch.vectors, stretch.born[-1])
-        self._pace.learned_at -= len(recent)  # a round is due at once
+        follower, recent = self._jury.follower, self._recent.samples()
+        recent = recent[recent.born > follower.since]
+        self.context.tally.drift_events += follower.account is not Account.NONE
+        follower.set_off(
+            self.context,
+            self._witnesses(),
+            self._jury.panel,
+            int(recent.born.min(initial=self.context.tally.seen)),
+        )
+        self._pace.quicken(self.context.tally.seen)
+        for start in range(0, len(recent), PIECE):
+            self._follow(recent[start : start + PIECE])
 
-    def _follow(self, vectors: Vectors, now: int) -> float:
-        """Move the modes, and the prototypes if they lag too far. Returns how far they lagged."""
-        knowledge = self.context.knowledge
-        lag = self._follower.follow(vectors, self.context.learning)
-        if lag > CARRY_AT:
-            held = knowledge.held
-            codes = held.codes
-            carried = self._follower.carry(held.vectors, codes, now)
-            staying = (held.born > now) | ~self.context.learning[codes]
-            carried[staying] = held.vectors[staying]
-            knowledge.move(carried)
-            self.context.tally.movement += lag
+    def _follow(self, samples: Samples) -> float:
+        jury, tally = self._jury, self.context.tally
+        before = jury.follower.account
+        lag = jury.follower.follow(self.context, samples, self._recent.repeats.share)
+        tally.movement += lag * (jury.follower.account is not Account.NONE)
+        if jury.follower.account is not before:
+            tally.drift_events += before is Account.NONE
+            tally.movement += 1
+            self._pace.calm_since = self._pace.learned_at = int(samples.born[-1])
+            jury.referee.counts[~jury.referee.held_out & (jury.referee.counts > 0)] /= (
+                4  # they told of another account
+            )
+            condense(self.context, self_labelled(self.context), 0)  # smeared along the way
+            self._seat()
         return lag
 
-    def _learn(self) -> None:
-        context, pace, moving = self.context, self._pace, self._follower.moving
-        knowledge, seen = context.knowledge, context.tally.seen
-        pool = self._self_labelled()
+    def _learn(self, anchors: int) -> None:
+        context, knowledge, pace = self.context, self.context.knowledge, self._pace
+        recent, pool = self._recent.samples(), self_labelled(context)
+        rows, pace.learned_at = np.flatnonzero(recent.born > pace.learned_at), context.tally.seen
+        if not len(rows) or self.awaits_true_labels():
+            return
         room = context.capacity - len(knowledge) + len(pool)
-        if moving:
-            room = min(room, max(_MOVING_ROOM, _MOVING_ROOM_PER_CLASS * knowledge.class_count))
-        batch = self._newcomers(room)
-        pace.learned_at, pace.filled = seen, len(pool) + len(batch) > room
-        if not len(batch):
-            return
-        if seen >= pace.next_tuning:
-            knowledge.index.tune(batch.vectors)
-            pace.next_tuning = seen + _SAMPLES_PER_TUNING * max(len(knowledge), 1000)
-        if self.awaits_true_labels():
-            return
-        votes = self.answer(batch.vectors)
-        fit = ~votes.novel & (votes.distances[:, 0] > 0) & context.learning[votes.codes]
-        new = batch.labelled(votes.probabilities)[fit]
-        if moving:
-            oldest_first = pool[np.argsort(knowledge.held.born[pool], kind="stable")]
-            self._drop(oldest_first[: max(0, len(pool) + len(new) - room)])
-        else:
-            self._condense(pool, room - len(new))
-            context.tally.movement += len(new) / len(knowledge)
-        trust = MOVING if moving else AT_REST
-        distances = Round(context, self._follower.modes, self._arrivals, trust).learn(new)
-        if len(distances) >= _FENCE_ROWS:
-            self._set_reach(distances)
+        need = min(1, AMPLE * knowledge.class_count / anchors) ** 2
+        most = min(max(PIECE, int(need * NEWCOMERS)), (room + 1) // 2)
+        random = np.random.default_rng([context.options.random_state, len(knowledge)])
+        recent = recent[random.permutation(rows)[: 4 * most]]
+        if context.tally.seen >= pace.next_tuning and len(recent):
+            knowledge.index.tune(knowledge.metric.points(recent.vectors))
+            pace.next_tuning = context.tally.seen + 6 * max(len(knowledge), NEWCOMERS)
+        witnesses = self._witnesses()
+        new = Round(context, self._jury.panel, witnesses).admit(recent, most)
+        context.tally.movement += len(new) / len(knowledge)
+        if len(pool) + len(new) > room:
+            condense(context, pool, room - len(new))
+            witnesses = self._witnesses()  # their rows have moved
+        remeasure = pace.metric_is_due(
+            context.tally.admitted + context.tally.taught + len(new), len(knowledge)
+        )
+        self._estimate(witnesses, new, remeasure)
 
-    def _newcomers(self, room: int) -> Samples:
-        """Some of the samples since the last round: the latest, if the classes move."""
-        knowledge, recent = self.context.knowledge, self._recent.samples()
-        need = min(1, _FEW_ANCHORS * knowledge.class_count / knowledge.held.anchor.sum()) ** 2
-        most = min(max(_FEWEST_NEWCOMERS, int(need * _MOST_NEWCOMERS)), (room + 1) // 2)
-        rows = np.flatnonzero(recent.born > self._pace.learned_at)
-        if self._follower.moving:
-            return recent[rows[max(0, len(rows) - most) :]]
-        random = np.random.default_rng([self.context.options.random_state, len(knowledge)])
-        return recent[random.permutation(rows)[:most]]
+    def _relabel(self) -> None:
+        """Estimate the self-labelled memberships afresh, for new true labels."""
+        self._estimate(self._witnesses(), self.context.knowledge.held.emptied(), remeasure=False)
 
-    def _set_reach(self, distances: Distances) -> None:
-        low, high = np.sort(distances)[[len(distances) // 4, 3 * len(distances) // 4]].tolist()
-        # Near copies make neighbours close without making a class any smaller.
-        self._reach = max(high + _FENCE * (high - low), self._follower.radius)
+    def _estimate(self, witnesses: Witnesses, new: Prototypes, remeasure: bool) -> None:
+        panel, referee = self._jury.panel, self._jury.referee
+        goes_by_seed = referee.counts[referee.held_out].sum() > referee.counts.clip(0).sum() / 2
+        validating = remeasure and goes_by_seed and len(witnesses) <= LANDMARKS
+        clouds = Round(self.context, panel, witnesses).learn(
+            new, remeasure, referee if validating else None
+        )
+        self._jury = replace(self._jury, panel=replace(panel, clouds=clouds))
+        if validating:
+            self._seat()
 
     def _refit(self) -> None:
-        held = self.context.knowledge.held
-        self._follower.refit(held.vectors[held.anchor], held.codes[held.anchor])
+        context, knowledge, pace, jury = (
+            self.context,
+            self.context.knowledge,
+            self._pace,
+            self._jury,
+        )
+        witnesses, tally = self._witnesses(), context.tally
+        panel = jury.panel.refitted(context, witnesses, pace.refits)
+        if transport := jury.follower.transport:
+            unshifted = jury.follower.unshifted(context, witnesses)
+            transport.panel = transport.panel.refitted(context, unshifted, pace.refits)
+        # The base gets its new metric in the lighter turn.
+        if pace.refits % 2 == 0 and (
+            pace.metric_is_due(tally.admitted + tally.taught, len(knowledge))
+            or knowledge.index.is_worn
+        ):
+            knowledge.measure_by(panel.whitened.metric)
+        self._jury, weights = replace(jury, panel=panel), jury.referee.weights[ALL]
+        is_outdone = weights[Judge.MODES :].sum() < 0.1 * weights[: Judge.COPIES].sum()
+        if is_outdone and jury.follower.account is Account.CARRIED:
+            self._seat(follower=Follower.at_rest(context, witnesses))
+        self._schedule_refit()
 
-    def _hold_capacity(self) -> None:
-        knowledge, capacity = self.context.knowledge, self.context.capacity
-        if knowledge.held.anchor.sum() > ANCHOR_SHARE * capacity:
-            most = max(int(_TRIMMED_TO * ANCHOR_SHARE * capacity), knowledge.class_count)
-            self._condense(np.flatnonzero(knowledge.held.anchor), most)
-        if len(knowledge) > capacity:
-            room = capacity - knowledge.held.anchor.sum()
-            self._condense(np.flatnonzero(~knowledge.held.anchor), int(_TRIMMED_TO * room))
+    def _meet_change(self) -> None:
+        """The classes mean something else now: go by the true labels that have come since."""
+        context, witnesses = self.context, self._witnesses()
+        context.tally.drift_events += 1
+        context.tally.movement += 1
+        self._seat(
+            panel=Panel.fit(context, witnesses), follower=Follower.at_rest(context, witnesses)
+        )
+        condense(context, self_labelled(context), 0)
+        self._schedule_refit()
 
-    def _self_labelled(self) -> Indices:
-        """The rows that learning may drop: not anchors, nor of a frozen class."""
-        held = self.context.knowledge.held
-        return np.flatnonzero(~held.anchor & self.context.learning[held.codes])
-
-    def _condense(self, rows: Indices, total: int) -> None:
-        held, epsilon = self.context.knowledge.held, 0.01 * self._follower.radius
-        self._drop(surplus(held, rows, total, epsilon))
-
-    def _drop(self, rows: Indices) -> None:
-        self.context.knowledge.remove(rows)
-        self.context.tally.condensed += len(rows)
+    def _schedule_refit(self) -> None:
+        taught, since = self.context.tally.taught, self._examiner.changed_at
+        anchors = int(self.context.knowledge.held.anchor.sum())
+        self._pace.refitted(max(taught, anchors) if since is None else taught - since)
+        self._examiner.fitted_at = taught

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cercano.support.arrays import Indices, Mask, Memberships, Vectors
+from cercano.support.arrays import Floats, Indices, Mask, Memberships, Vectors
 from cercano.support.hashing import fingerprints
 from cercano.support.stored_arrays import alike
 from cercano.support.text import escaped
@@ -34,11 +34,12 @@ class Samples:
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
-    def labelled(self, memberships: Memberships, *, anchor: bool = False) -> "Prototypes":
-        """As prototypes: self-labelled ones, unless their labels are true."""
-        marks = fingerprints(self.vectors) if anchor else np.zeros(len(self), np.int64)
-        origin = np.full(len(self), anchor)
-        return Prototypes(self.vectors, self.born, self.ids, memberships, origin, marks)
+    def as_anchors(
+        self, memberships: Memberships, raw: Floats, serials: Indices, now: int
+    ) -> "Prototypes":
+        rows = len(self)
+        marks = np.ones(rows, bool), fingerprints(self.vectors), serials, np.full(rows, now)
+        return Prototypes(self.vectors, self.born, self.ids, memberships, *marks, raw.astype(float))
 
     def having(self, ids: set[str]) -> Mask:
         return np.fromiter(map(ids.__contains__, self.ids.tolist()), bool, len(self))
@@ -62,12 +63,29 @@ class Prototypes(Samples):
 
     memberships: Memberships
     anchor: Mask  # true-labelled
-    fingerprint: Indices  # of an anchor as it was taught, since drift may move its vector
+    # These say something only of anchors.
+    fingerprint: Indices  # of the vector
+    serial: Indices  # counts the true labels as they came; the seed's are negative
+    taught_at: Indices  # the samples seen by then
+    raw: Floats  # the row as it was given
 
     @property
     def codes(self) -> Indices:
         """Each row's likeliest class."""
         return self.memberships.argmax(axis=1)
+
+    def latest_anchors(self) -> Indices:
+        """The rows of the anchors, the latest first."""
+        rows = np.flatnonzero(self.anchor)
+        return rows[np.argsort(-self.serial[rows])]
+
+    def self_labelled(self, samples: Samples, memberships: Memberships) -> Self:
+        """Those samples as rows for this table."""
+        rows = len(samples)
+        fingerprint, serial, taught_at = np.zeros((3, rows), np.int64)
+        marks = np.zeros(rows, bool), fingerprint, serial, taught_at
+        raw = np.zeros((rows, self.raw.shape[1]))
+        return type(self)(samples.vectors, samples.born, samples.ids, memberships, *marks, raw)
 
     def unlabelled(self) -> Samples:
         return Samples(self.vectors, self.born, self.ids)

@@ -1,5 +1,5 @@
 """Fitting a feature space to a seed. A stored model needs none of this to answer."""
 
-from cercano.fitting.named import fit_space
+from cercano.fitting.named import first_step, fit_space
 
-__all__ = ["fit_space"]
+__all__ = ["first_step", "fit_space"]

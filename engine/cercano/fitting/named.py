@@ -33,11 +33,15 @@ def fit_space(
     return fit_named(TrainingSet(raw, np.asarray(codes, np.int64), columns, options, unlabelled))
 
 
+def first_step(raw: Floats, codes: Indices, columns: Columns, options: Options) -> Space:
+    """The space under a learned metric: plain scaling, from which any later fit can start."""
+    space = plain_space(_checked(TrainingSet(raw, codes, columns, options, None)))
+    return replace(space, name="learned", features=space.features.uncut())
+
+
 def fit_named(training: TrainingSet) -> Space:
-    options = training.options
+    options = _checked(training).options
     names = options.space.split("+")
-    if options.keep and not takes_keep(options.space):
-        raise ValueError(f"keep needs a selection or an extraction as the space, not {names[-1]!r}")
     space = plain_space(training, scaled=names[0] != "none")
     if names == ["auto"]:
         return automatic(space, training)
@@ -65,6 +69,13 @@ def plain_space(training: TrainingSet, scaled: bool = True) -> Space:
     else:
         features = Features.unscaled(raw, columns, centred=True)
     return Space("scale", usual_row(raw), features, cosine)
+
+
+def _checked(training: TrainingSet) -> TrainingSet:
+    if training.options.keep and not takes_keep(name := training.options.space):
+        last = name.rpartition("+")[2]
+        raise ValueError(f"keep needs a selection or an extraction as the space, not {last!r}")
+    return training
 
 
 def _step(name: str) -> Step:

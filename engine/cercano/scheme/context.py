@@ -8,6 +8,7 @@ import numpy as np
 from cercano.base.classes import Classes
 from cercano.base.knowledge import Knowledge
 from cercano.options import Options
+from cercano.space import Space
 from cercano.support.arrays import Floats, Indices, Mask
 
 
@@ -26,6 +27,7 @@ class Tally:
 
 @dataclass
 class Context:
+    space: Space
     knowledge: Knowledge
     classes: Classes
     options: Options

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cercano.base.prototypes import Prototypes, Samples
+from cercano.result import Checkup
 from cercano.scheme.context import Context
 from cercano.support.arrays import Distances, Floats, Indices, Mask, Memberships, Vectors
 
@@ -18,8 +19,7 @@ class Votes(NamedTuple):
     codes: Indices  # the chosen class
     rejected: Mask  # by the rule itself; the learner adds its thresholds
     novel: Mask
-    distances: Distances  # (rows, neighbours)
-    neighbours: Indices  # rows of the base, or -1
+    neighbours: tuple[Distances, Indices] | None  # (rows, k) each; a row of -1 is none
 
 
 class Span(NamedTuple):
@@ -43,8 +43,8 @@ class Scheme(ABC):
     all other input. A graph or a bulk search that would take too long raises ValueError too.
 
     Ownership: the learner owns the `Context`, with its classes and options. The scheme changes
-    the prototypes in `context.knowledge` and the counts in `context.tally`, except `seen` and
-    `taught`. It keeps the base within the capacity, and never drops the last prototype. The
+    the prototypes in `context.knowledge` and the counts in `context.tally`, except `seen`.
+    It keeps the base within the capacity, and never drops the last prototype. The
     learner itself removes anchors that a new label supersedes, just before `teach`; after it
     has erased prototypes or merged classes, it calls `start_over`.
     """
@@ -58,8 +58,8 @@ class Scheme(ABC):
         """Prepare a base that holds just the seed. A stored scheme is given `restore` instead."""
 
     @abstractmethod
-    def answer(self, vectors: Vectors) -> Votes:
-        """Label rows, each by itself, and change nothing."""
+    def answer(self, vectors: Vectors, explain: bool = False) -> Votes:
+        """Label rows, each by itself, and change nothing. Only `explain` needs the neighbours."""
 
     @abstractmethod
     def watch(self, vectors: Vectors, learnable: Mask) -> Span:
@@ -70,22 +70,37 @@ class Scheme(ABC):
         """Learn from the rows that were wanted since the last step. There may be none."""
 
     @abstractmethod
-    def teach(self, anchors: Prototypes, expected: Memberships) -> None:
-        """Take in true labels. `expected` is the base's vote on them beforehand."""
+    def teach(self, anchors: Prototypes) -> None:
+        """Take in true labels. The last classes may be new."""
 
     def brought_forward(self, samples: Samples, codes: Indices | None = None) -> Vectors:
         """Earlier samples, moved by the drift since. Known classes make that more accurate."""
         return samples.vectors
 
-    def drop_samples(self, ids: set[str]) -> None:  # noqa: B027
-        """Let go of any samples with these ids that are kept outside the base."""
+    def nearest_anchors(self, vectors: Vectors, k: int) -> tuple[Distances, Indices]:
+        knowledge = self.context.knowledge
+        return knowledge.nearest_among(knowledge.held.anchor, vectors, k)
 
-    def start_over(self) -> None:  # noqa: B027
-        """Prototypes were erased or the classes changed: drop whatever was derived from them."""
+    def recent_samples(self) -> Samples:
+        """Those that are kept outside the base."""
+        return self.context.knowledge.held.unlabelled().emptied()
+
+    def drop_samples(self, dropped: Mask) -> None:  # noqa: B027
+        """Let go of the marked ones among the recent samples."""
+
+    def start_over(self, codes: Indices) -> None:  # noqa: B027
+        """Prototypes were erased, or class c became codes[c]: drop what was derived from them."""
 
     def awaits_true_labels(self) -> bool:
-        """Whether self-labelling is off, because the true labels predict each other poorly."""
+        """Whether the true labels predict each other too poorly to build upon."""
         return False
+
+    def checkup(self) -> Checkup:
+        return Checkup()
+
+    def feature_weights(self) -> Floats | None:
+        """How much each feature counts in the learned metric, if there is one."""
+        return None
 
     def displacement(self) -> Floats:
         """Each class's distance from where true labels last placed it, in its own radii."""

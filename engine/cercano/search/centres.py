@@ -24,7 +24,7 @@ def k_means(vectors: Vectors, starts: Indices, rounds: int) -> Vectors:
     """Lloyd's rounds, from the rows `starts`. Centres are columns: (features, centres)."""
     centres = np.ascontiguousarray(vectors[starts].T)
     for _ in range(rounds):
-        recentre(centres, vectors, home_cells(vectors, centres))
+        _recentre(centres, vectors, home_cells(vectors, centres))
     return centres
 
 
@@ -34,7 +34,7 @@ def spread_rows(rows: int, count: int) -> Indices:
 
 
 @kernel
-def recentre(centres: Vectors, vectors: Vectors, cells: Indices) -> None:
+def _recentre(centres: Vectors, vectors: Vectors, cells: Indices) -> None:
     """Move each centre to the mean of the vectors in its cell, if there are any."""
     members = np.zeros(centres.shape[1], np.int64)
     for row, cell in enumerate(cells):
@@ -45,7 +45,7 @@ def recentre(centres: Vectors, vectors: Vectors, cells: Indices) -> None:
 
 
 @kernel
-def _measure(query: Vectors, centres: Vectors, squares: Floats) -> None:
+def measure(query: Vectors, centres: Vectors, squares: Floats) -> None:
     """Fill `squares` with the squared distances to the centres. The inner loops become SIMD."""
     features, cells = centres.shape
     for cell in range(cells):
@@ -80,7 +80,7 @@ def home_cells(vectors: Vectors, centres: Vectors) -> Indices:
     homes = np.zeros(len(vectors), np.int64)
     squares = np.empty(centres.shape[1], np.float32)
     for row in range(len(vectors)):
-        _measure(vectors[row], centres, squares)
+        measure(vectors[row], centres, squares)
         least = _least(squares)
         while squares[homes[row]] > least:
             homes[row] += 1
@@ -97,7 +97,7 @@ def cells_within(queries: Vectors, centres: Vectors, reach: float, most: int) ->
     probes = np.full((len(queries), most), -1, np.int64)
     squares = np.empty(centres.shape[1], np.float32)
     for row in range(len(queries)):
-        _measure(queries[row], centres, squares)
+        measure(queries[row], centres, squares)
         limit = np.float32(max(_least(squares), _TINY) * reach)
         listed, count = probes[row], 0
         for cell in range(len(squares)):
@@ -121,7 +121,7 @@ def reach_needed(queries: Vectors, centres: Vectors, cells: Indices) -> tuple[Fl
     most = np.ones(cells.shape, np.int64)
     squares = np.empty(centres.shape[1], np.float32)
     for row in range(len(queries)):
-        _measure(queries[row], centres, squares)
+        measure(queries[row], centres, squares)
         least = max(_least(squares), _TINY)
         for place, cell in enumerate(cells[row]):
             reach[row, place] = max(1.0, squares[cell] / least)

@@ -1,7 +1,7 @@
 """A nearest-neighbour index that is exact while small, and holds its recall as it grows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ from cercano.search.centres import (
     cells_within,
     home_cells,
     reach_needed,
-    recentre,
     spread_rows,
     train_centres,
 )
@@ -18,7 +17,6 @@ from cercano.search.lists import InvertedLists
 from cercano.support.arrays import Distances, Floats, Indices, Vectors
 
 EXACT_UP_TO = 400  # vectors
-_MOVING_EXACT_UP_TO = 150  # vectors that move are searched often between two moves
 _SIZES, _RECALLS = (2000, 10_000), (0.99, 0.95)  # the more vectors, the less one missed matters
 _CELLS_PER_ROOT, _SIMD_LANES = 2, 16
 _TUNING_QUERIES = 192
@@ -45,8 +43,8 @@ class Index:
         self._added = self._built_on = 0
 
     @classmethod
-    def build(cls, vectors: Vectors, exact_up_to: int = EXACT_UP_TO) -> Self:
-        if len(vectors) <= exact_up_to:
+    def build(cls, vectors: Vectors) -> Self:
+        if len(vectors) <= EXACT_UP_TO:
             return cls._over(vectors, np.zeros((vectors.shape[1], 1), np.float32))
         cells = _SIMD_LANES * int(_CELLS_PER_ROOT * math.sqrt(len(vectors)) / _SIMD_LANES)
         index = cls._over(vectors, train_centres(vectors, cells))
@@ -58,16 +56,6 @@ class Index:
         index = cls(centres)
         index.add(vectors)
         index._added, index._built_on = 0, len(vectors)
-        return index
-
-    def moved(self, vectors: Vectors) -> Self:
-        """An index of the same rows after a small move, whose cells have moved with them."""
-        if self.is_exact:
-            return self.build(vectors, _MOVING_EXACT_UP_TO)
-        centres = self._centres.copy()
-        recentre(centres, vectors, self._cells)
-        index = self._over(vectors, centres)
-        index._probing = self._probing
         return index
 
     def __len__(self) -> int:
@@ -91,13 +79,15 @@ class Index:
         self._cells = np.concatenate([self._cells, cells])
         self._added += len(vectors)
 
-    def remove(self, rows: Indices, vectors: Vectors) -> tuple[Indices, Indices]:
-        """Remove distinct rows of `vectors`. The last ones fill the holes: returns both."""
+    def remove(
+        self, rows: Indices, vectors_of: Callable[[Indices], Vectors]
+    ) -> tuple[Indices, Indices]:
+        """Remove distinct rows. The last ones fill the holes: returns both."""
         size = len(self) - len(rows)
         holes = rows[rows < size]
         last = np.setdiff1d(np.arange(size, len(self)), rows, assume_unique=True)
         self._lists.remove(np.concatenate([rows, last]))
-        self._lists.add(vectors[last], holes, self._cells[last])
+        self._lists.add(vectors_of(last), holes, self._cells[last])
         self._cells[holes] = self._cells[last]
         self._cells = self._cells[:size]
         return holes, last

@@ -15,6 +15,7 @@ UNKNOWN_SCALE_LIMIT = 0.25  # the most that a number counts for if it is constan
 _SAMPLE_ROWS = 4096  # enough for a median and a deviation
 _GLITCH = 10  # a value this many times as far out as nine in ten does not count in a deviation
 _CERTAIN_GLITCH = 100  # times the deviation that its column has without it
+_ROUNDING, _ROUNDINGS = 3e-7, 4  # a few last places of a float32, and the values that they make
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,13 +60,20 @@ class Features:
         gain, limit = np.where(kinds == "boolean", np.sqrt(2), 1), features.limit.copy()
         numbers = np.flatnonzero(kinds == "number")
         sources, medians = features.source[numbers], features.centre[numbers]
-        deviation = _deviation(_sample(raw)[:, sources], medians, _sample(codes))
+        deviation = deviations(_sample(raw)[:, sources], medians, _sample(codes))
         if len(raw) > _SAMPLE_ROWS:  # the sample may have missed the few rows in which one varies
             flat = deviation == 0
-            deviation[flat] = _deviation(raw[:, sources[flat]], medians[flat], codes)
+            deviation[flat] = deviations(raw[:, sources[flat]], medians[flat], codes)
+        deviation *= varies(raw)[sources]
         gain[numbers] = 1 / np.where(deviation > 0, deviation, 1)
         limit[numbers[deviation == 0]] = UNKNOWN_SCALE_LIMIT
         return replace(features, gain=gain, limit=limit)
+
+    def uncut(self) -> Self:
+        """With the numbers that have no scale compressed, not cut off, so that nothing is lost."""
+        unknown = self.limit == UNKNOWN_SCALE_LIMIT
+        weight = np.where(unknown, UNKNOWN_SCALE_LIMIT / 10, self.weight)
+        return replace(self, limit=np.full(len(self), FAR), bent=unknown, weight=weight)
 
     def __len__(self) -> int:
         return len(self.source)
@@ -110,30 +118,47 @@ def _sample(raw: Floats | Indices) -> Floats:
     return raw.astype(float)
 
 
-def _quantile(values: Floats, share: float) -> Floats:
+def _quantile(values: Floats, share: float | Floats) -> Floats:
     """Each column's lower quantile, gaps aside; 0 for a column of nothing but gaps."""
     filled = np.count_nonzero(~np.isnan(values), axis=0)
     places = (share * np.maximum(filled - 1, 0)).astype(int)
-    return np.nan_to_num(np.sort(values, axis=0)[places, np.arange(len(places))])
+    return np.nan_to_num(np.sort(values, axis=0)[places, np.arange(len(filled))])
 
 
-def _deviation(values: Floats, median: Floats, codes: Floats | Indices) -> Floats:
+def varies(values: Floats) -> Mask:
+    """Mark the columns whose values differ by more than rounding, in 64 bits or in 32."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    span, size = high - low, np.maximum(np.abs(low), np.abs(high))
+    close = np.flatnonzero((span > 0) & (span <= _ROUNDING * size))
+    varying = span > np.maximum(1e-14 * size, 1e-100)
+    for column in close:
+        # Rounding leaves a few fractions. A large offset, such as a time's, leaves many or none.
+        distinct = np.unique(values[~np.isnan(values[:, column]), column])
+        varying[column] &= len(distinct) > _ROUNDINGS or not (distinct % 1).any()
+    return varying
+
+
+def deviations(values: Floats, median: Floats, codes: Floats | Indices) -> Floats:
     """The standard deviation without glitches, which would flatten the rest of their column.
 
     Where the rest says nothing of the classes, it is a noise floor, and the far values are events.
-    The deviation is 0 where the values differ by no more than the rounding of their sums.
     """
     offsets = values - median
     sizes = np.abs(offsets)
-    offsets[sizes <= np.maximum(1e-14 * np.abs(median), 1e-100)] = 0
-    counted = sizes <= _GLITCH * _quantile(np.where(offsets == 0, np.nan, sizes), 0.9)
-    deviation = np.ma.masked_array(offsets, ~counted).std(axis=0).filled(0)
-    whole = np.ma.masked_invalid(offsets).std(axis=0).filled(0)
+    middling, large = _quantile(np.where(sizes == 0, np.nan, sizes), np.array([[0.5], [0.9]]))
+    counted = sizes <= _GLITCH * np.minimum(large, _CERTAIN_GLITCH**2 * middling)
+    deviation, whole = _deviation(offsets, counted), _deviation(offsets, ~np.isnan(offsets))
     for column in np.flatnonzero((deviation < whole) & (whole < _CERTAIN_GLITCH * deviation)):
         rows = counted[:, column]
         if not _tells_classes_apart(offsets[rows, column], codes[rows].astype(int)):
             deviation[column] = whole[column]
     return deviation
+
+
+def _deviation(offsets: Floats, counted: Mask) -> Floats:
+    offsets, counts = np.where(counted, offsets, 0), np.maximum(1, counted.sum(axis=0))
+    squares = np.square(offsets).sum(axis=0) / counts - np.square(offsets.sum(axis=0) / counts)
+    return np.sqrt(np.maximum(squares, 0))
 
 
 def _tells_classes_apart(values: Floats, codes: Indices) -> bool:

@@ -22,3 +22,9 @@ def summing_kernel(function: Function) -> Function:
     """As `kernel`, for a loop over one row whose sum may be reordered, so that it becomes SIMD."""
     compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
     return cast(Function, compiled(function))
+
+
+def fused_kernel(function: Function) -> Function:
+    """As `kernel`, with each multiplication fused into the addition after it."""
+    compiled = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+    return cast(Function, compiled(function))

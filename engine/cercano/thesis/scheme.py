@@ -19,7 +19,7 @@ from cercano.scheme.capacity import surplus
 from cercano.scheme.context import Context
 from cercano.scheme.interface import Scheme, Span, Votes
 from cercano.search.bulk import EXACT_QUERIES
-from cercano.support.arrays import Mask, Memberships, Vectors
+from cercano.support.arrays import Mask, Vectors
 from cercano.thesis.recipes import Recipe
 
 BATCH = 100
@@ -49,16 +49,17 @@ class Thesis(Scheme):
         self._epsilon = epsilon_for(knowledge.held.vectors, Tuning())
         self._hold(self._edited(self._within_size(knowledge.held)))
 
-    def answer(self, vectors: Vectors) -> Votes:
+    def answer(self, vectors: Vectors, explain: bool = False) -> Votes:
         base, tuning = _examples(self.context.knowledge.held), self._rule_tuning()
         shown = min(tuning.k, len(base))  # of a graph's neighbours, the nearest
+        apart = np.full((len(vectors), shown), np.inf, np.float32)
+        behind = np.full((len(vectors), shown), -1)
         votes = Votes(
             np.empty((len(vectors), len(base.classes)), np.float32),
             np.empty(len(vectors), np.int64),
             np.empty(len(vectors), bool),
             np.zeros(len(vectors), bool),
-            np.full((len(vectors), shown), np.inf, np.float32),
-            np.full((len(vectors), shown), -1),
+            (apart, behind),
         )
         done = 0
         while done < len(vectors):
@@ -69,8 +70,7 @@ class Thesis(Scheme):
                 verdict = self._rule.decide(base, distances, indices, tuning)
                 votes.probabilities[rows], votes.codes[rows] = verdict.probabilities, verdict.codes
                 votes.rejected[rows] = ~verdict.accepted
-                votes.distances[rows, :found] = distances[:, :found]
-                votes.neighbours[rows, :found] = indices[:, :found]
+                apart[rows, :found], behind[rows, :found] = distances[:, :found], indices[:, :found]
                 done = rows.stop
         return votes
 
@@ -96,10 +96,11 @@ class Thesis(Scheme):
                 held = self._condensed(held)
         self._hold(held)
 
-    def teach(self, anchors: Prototypes, expected: Memberships) -> None:
+    def teach(self, anchors: Prototypes) -> None:
         knowledge = self.context.knowledge
         knowledge.add(anchors)
-        if len(knowledge) > self._size:
+        self.context.tally.taught += len(anchors)
+        if len(knowledge) > self._size or knowledge.index.is_worn:
             self._hold(knowledge.held)
 
     def state(self) -> dict[str, Any]:
@@ -112,7 +113,8 @@ class Thesis(Scheme):
         """The batch as the rule labels it, less what the rule rejects and the editor drops."""
         votes = self.answer(batch.vectors)
         crisp = one_hot(votes.codes, self.context.knowledge.class_count)
-        labelled = batch.labelled(votes.probabilities if self._rule.stochastic else crisp)
+        memberships = votes.probabilities if self._rule.stochastic else crisp
+        labelled = self.context.knowledge.held.self_labelled(batch, memberships)
         editor = self._reducer(self._recipe.editor, literal=True, **self._thresholds("editor"))
         edited = self._apply(editor, labelled[~votes.rejected])
         self.context.tally.edited += len(batch) - len(edited)

@@ -78,12 +78,13 @@ def test_a_large_seed_of_low_rank_gets_few_dimensions_and_still_sees_novelty():
     latent, codes = blobs(rows=2400)
     rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(30, 30)))[0]
     raw = latent @ rotation[:6]
-    learner = Learner.from_seed(raw, codes)
-    assert learner.space.name == "compact"
-    assert learner.space.width <= 8
-    plain = fit(raw, codes, space="scale").transform(raw[:50])
-    np.testing.assert_allclose(pdist(learner.space.transform(raw[:50])), pdist(plain), rtol=0.1)
-    assert set(learner.classify(raw[:5] + 20 * rotation[-1]).status) == {"novel"}
+    space, plain = fit(raw, codes), fit(raw, codes, space="scale").transform(raw[:50])
+    assert space.name == "compact"
+    assert space.width <= 8
+    np.testing.assert_allclose(pdist(space.transform(raw[:50])), pdist(plain), rtol=0.1)
+    for name in ("auto", "compact"):
+        learner = Learner.from_seed(raw, codes, space=name)
+        assert set(learner.classify(raw[:5] + 20 * rotation[-1]).status) == {"novel"}
     assert fit(raw[:200], codes[:200]).name == "scale"
 
 

@@ -60,10 +60,15 @@ def test_sparse_cells_and_far_queries_still_get_k_neighbours():
     assert all(len(set(row)) == 100 for row in rows.tolist())
 
 
+def anchors(vectors):
+    numbers = np.arange(len(vectors))
+    samples = Samples(vectors, numbers, as_ids(numbers))
+    return samples.as_anchors(np.ones((len(vectors), 1), np.float32), vectors, numbers, 0)
+
+
 def test_the_index_matches_the_base_through_additions_and_removals():
     def prototypes(rows, seed):
-        samples = Samples(lumpy(rows, seed=seed), np.arange(rows), as_ids(range(rows)))
-        return samples.labelled(np.ones((rows, 1), np.float32))
+        return anchors(lumpy(rows, seed=seed))
 
     knowledge, rng, indexes = Knowledge(prototypes(300, 0)), np.random.default_rng(0), []
     for seed in range(1, 40):
@@ -71,6 +76,8 @@ def test_the_index_matches_the_base_through_additions_and_removals():
         knowledge.remove(rng.choice(len(knowledge), 60, replace=False))
         distances, rows = knowledge.index.search(knowledge.held.vectors, 1)
         assert (rows[:, 0].tolist(), distances.max()) == (list(range(len(knowledge))), 0)
+        if knowledge.index.is_worn:
+            knowledge.measure_by(knowledge.metric)
         indexes.append(knowledge.index)
     assert len(set(indexes)) <= 7
     assert recall(knowledge.index, knowledge.held.vectors, lumpy(300, seed=99)) > 0.85
@@ -80,8 +87,7 @@ def test_the_index_matches_the_base_through_additions_and_removals():
 def test_search_among_chosen_rows_finds_only_those(share):
     vectors, queries = lumpy(5000), lumpy(200, seed=1)
     chosen = np.random.default_rng(0).random(5000) < share
-    samples = Samples(vectors, np.arange(5000), as_ids(range(5000)))
-    knowledge = Knowledge(samples.labelled(np.ones((5000, 1), np.float32)))
+    knowledge = Knowledge(anchors(vectors))
     _, rows = knowledge.nearest_among(chosen, queries, 3)
     truth = np.argsort(np.where(chosen, cdist(queries, vectors), np.inf), axis=1)[:, :3]
     assert chosen[rows].all()

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from cercano.anchored.drift.fidelity import fidelity
 from cercano.anchored.drift.modes import MOST_PER_CLASS, Modes, precision_of
 from cercano.search import nearest_others
 from cercano.search.centres import home_cells, k_means, spread_rows
@@ -19,8 +18,8 @@ _LEAST_VARIANCE = 1e-6
 _ROWS_COMPARED = 128
 
 
-def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
-    """The modes of labelled rows, and their fidelity."""
+def fit_modes(vectors: Vectors, codes: Indices) -> Modes:
+    """The modes of labelled rows."""
     rows = _sample_by_class(vectors, codes)
     counts = np.bincount(codes)
     vectors, codes = vectors[rows], codes[rows]
@@ -46,10 +45,9 @@ def fit_modes(vectors: Vectors, codes: Indices) -> tuple[Modes, float]:
     offsets = np.concatenate(
         [cloud - centre for cloud, centre in zip(clouds, centres, strict=True)]
     )
-    dimensions = np.array([_effective_width(offsets * np.sqrt(precision_of(variance)))])
+    dimensions = _effective_width(offsets * np.sqrt(precision_of(variance)))
     shares = np.array(counted) / sum(counted)
-    modes = Modes(centres, spreads, shares, np.array(classes), variance, dimensions)
-    return modes, fidelity(modes, vectors, codes, kin)
+    return Modes(centres, spreads, shares, np.array(classes), variance, dimensions)
 
 
 def _sample_by_class(vectors: Vectors, codes: Indices) -> Indices:
@@ -63,7 +61,12 @@ def _sample_by_class(vectors: Vectors, codes: Indices) -> Indices:
         offsets.append(np.linalg.norm(vectors[samples[-1]] - middle, axis=1))
     limit = _GLITCH * np.quantile(np.concatenate(offsets), 0.8) or np.inf
     pairs = zip(samples, offsets, strict=True)
-    return np.concatenate([rows[offset <= max(limit, offset.min())] for rows, offset in pairs])
+    rows = np.concatenate([rows[offset <= max(limit, offset.min())] for rows, offset in pairs])
+    # A whole class may be made of glitches. It gets no mode.
+    apart = np.linalg.norm(
+        vectors[rows] - np.quantile(vectors[rows], 0.5, axis=0, method="lower"), axis=1
+    )
+    return rows[apart <= (_GLITCH**3 * np.quantile(apart, 0.5, method="lower") or np.inf)]
 
 
 def _clouds(vectors: Vectors) -> list[Vectors]:

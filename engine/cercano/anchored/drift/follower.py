@@ -1,154 +1,129 @@
-"""Watching for drift while the classes rest, and following them while they move."""
+"""Watching for drift, and following it while it lasts."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
-import numpy as np
-
-from cercano.anchored.drift.fidelity import FAITHFUL
+from cercano.anchored.constants import ALARM, FEW, MEMORY, PATIENCE, PIECE
 from cercano.anchored.drift.fitting import fit_modes
 from cercano.anchored.drift.lookout import Lookout, watch
-from cercano.anchored.drift.modes import Modes, carried, largest_shift, squares_to_modes
-from cercano.anchored.drift.regrouping import regrouped
-from cercano.anchored.drift.tracker import Motion, follow
-from cercano.anchored.drift.trail import Trail
-from cercano.support.arrays import Indices, Mask, Vectors
-from cercano.support.stored_arrays import alike, filled_like
-
-_SUSPICIOUS_LEAN = 0.28
-_QUIET_SAMPLES, _QUIET_SHIFT = 20_000, 0.4
+from cercano.anchored.drift.modes import Modes
+from cercano.anchored.drift.transport import Account, Transport
+from cercano.anchored.panel import Panel
+from cercano.anchored.witnesses import Witnesses
+from cercano.base.prototypes import Prototypes, Samples
+from cercano.scheme.context import Context
+from cercano.support.arrays import Indices, Vectors
 
 
 @dataclass
 class Follower:
-    """The modes of the classes: under a `Lookout` while they rest, else in `Motion`."""
+    home: Modes  # of the latest true labels
+    taught: int  # true labels, when `home` was sketched
+    lookout: Lookout
+    since: int  # when watching or following began
+    transport: Transport | None = None  # from an alarm until rest explains the stream again
+    is_following: bool = False
 
-    modes: Modes
-    fidelity: float
-    trail: Trail
-    keeper: Lookout | Motion
-    unfitted: int  # true labels to go before the modes are worth fitting again
-    moving_since: int = 0
+    def __post_init__(self) -> None:
+        watched = len(self.lookout.leans) == len(self._watched_modes.codes)
+        if not (self.transport if self.is_following else watched):
+            raise ValueError("the follower does not fit its modes")
 
     @classmethod
-    def fit(cls, vectors: Vectors, codes: Indices) -> Self:
-        modes, fidelity = fit_modes(vectors, codes)
-        trail = Trail.starting(modes.centres.shape)
-        return cls(modes, fidelity, trail, Lookout.over(modes), len(codes))
+    def at_rest(cls, context: Context, witnesses: Witnesses) -> Self:
+        home = _sketch(context, witnesses)
+        return cls(home, context.tally.taught, Lookout.over(home), context.tally.seen)
 
     @property
-    def moving(self) -> bool:
-        return isinstance(self.keeper, Motion)
+    def account(self) -> Account:
+        return self.transport.account if self.transport else Account.NONE
 
-    @property
-    def is_faithful(self) -> bool:
-        return self.fidelity >= FAITHFUL
-
-    @property
-    def suspects_drift(self) -> bool:
-        return isinstance(self.keeper, Lookout) and self.keeper.lean > _SUSPICIOUS_LEAN
-
-    @property
-    def radius(self) -> float:
-        return self.modes.radius
-
-    def is_outdated(self, taught: Indices, changed: bool) -> bool:
-        """Count in true labels, which may show a class to have `changed`. Is a refit due?"""
-        self.unfitted -= len(taught)
-        if not set(taught.tolist()) <= set(self.modes.codes.tolist()):
-            return True
-        # Drift that is about to be declared contradicts labels too. A refit would lose its trace.
-        return (changed or self.unfitted < 0) and not self.suspects_drift
-
-    def refit(self, vectors: Vectors, codes: Indices) -> None:
-        """Take new modes, each with the past of the old one nearest to it."""
-        old, (self.modes, self.fidelity) = self.modes, fit_modes(vectors, codes)
-        centres = self.modes.centres.astype(np.float32)
-        heirs = squares_to_modes(centres, old.centres, old.precision()).argmin(axis=1)
-        self.trail, self.unfitted = self.trail.select(heirs), len(codes)
-        if isinstance(self.keeper, Motion):
-            velocities = self.keeper.velocities[heirs]
-            self.keeper = Motion.at_rest(self.modes)._replace(velocities=velocities)
-        else:
-            self.watch_afresh()
-
-    def watch_afresh(self) -> None:
-        self.keeper = Lookout.over(self.modes)
-
-    def sees_drift(self, vectors: Vectors) -> bool:
-        assert isinstance(self.keeper, Lookout)
-        return watch(self.keeper, self.modes, self.fidelity, vectors)
-
-    def set_off(self, since: int) -> None:
-        """Start to follow, from the place `since` in the stream."""
-        self.keeper, self.moving_since = Motion.at_rest(self.modes), int(since)
-        self.trail.extend(since, self.keeper.shifts)
-
-    def follow(self, vectors: Vectors, free: Mask) -> float:
-        """Move the modes of `free` classes. Returns how far the prototypes lag, in deviations."""
-        assert isinstance(self.keeper, Motion)
-        follow(self.modes, self.keeper, free, vectors)
-        if change := regrouped(self.modes, self.keeper):
-            self.modes, self.keeper, heirs = change
-            self.trail = self.trail.select(heirs)
-        return largest_shift(self.modes, self.keeper.shifts)
-
-    def carry(self, vectors: Vectors, codes: Indices, now: int) -> Vectors:
-        """The prototypes, each moved as its mode has since the last call."""
-        assert isinstance(self.keeper, Motion)
-        shifts = self.keeper.shifts
-        moved = carried(self.modes, self.modes.centres - shifts, shifts, vectors, codes)
-        self.trail.extend(now, shifts)
-        shifts[:] = 0
-        return moved
-
-    def settle(self, now: int) -> None:
-        """Go back to watching, if the modes have long been still."""
-        start = now - _QUIET_SAMPLES
-        shifts = (self.trail.since(time) for time in range(start, now, _QUIET_SAMPLES // 4))
-        if not self.moving or start < self.moving_since:
-            return
-        if all(largest_shift(self.modes, shift) < _QUIET_SHIFT for shift in shifts):
-            self.watch_afresh()
-
-    def brought_forward(self, vectors: Vectors, born: Indices, codes: Indices) -> Vectors:
-        """Earlier rows, each moved as far as its mode has been since. A code of -1 is unknown."""
-        if len(self.trail.times) == 1:
-            return vectors
-        moved = vectors.copy()
-        centres = self.modes.centres - (
-            self.keeper.shifts if isinstance(self.keeper, Motion) else 0
+    def watch(self, vectors: Vectors, panel: Panel) -> float:
+        """Returns the samples' lean, as a share of that which is an alarm."""
+        return (
+            watch(self.lookout, self._watched_modes, self.taken_back(vectors), panel.drift_scales())
+            / ALARM
         )
-        for row in np.flatnonzero(born < self.trail.times[-1]):
-            one, shifts = slice(row, row + 1), self.trail.since(born[row])
-            moved[one] = carried(self.modes, centres - shifts, shifts, vectors[one], codes[one])
-        return moved
 
-    def carried_since(self, code: int, time: int) -> float:
-        """How far a class has been carried since `time`, in its own radii."""
-        own = self.modes.codes == code
-        if len(self.trail.times) == 1 or not own.any():
+    def set_off(self, context: Context, witnesses: Witnesses, panel: Panel, since: int) -> None:
+        """Start following, from that point of the stream."""
+        if self.transport is None:
+            if context.tally.taught > self.taught:
+                self.home, self.taught = _sketch(context, witnesses), context.tally.taught
+            self.transport = Transport.starting(
+                self.home, _latest(context, witnesses), panel, since
+            )
+        self.is_following, self.since = True, context.tally.seen
+
+    def follow(self, context: Context, samples: Samples, repeated: float) -> float:
+        """Returns how far the classes went, in deviations."""
+        if not (self.transport and len(samples)):
             return 0.0
-        squares = np.square(self.trail.since(time)[own]).sum(axis=1)
-        squared_radii = self.modes.spreads[own] * self.modes.variance.sum()
-        return float(np.average(np.sqrt(squares / squared_radii), weights=self.modes.shares[own]))
+        transport = self.transport
+        transport.compare(samples.vectors[-PIECE:], repeated)
+        if transport.has_lost_the_modes:
+            if context.tally.taught > 1.25 * self.taught + FEW:
+                witnesses = Witnesses.among(context.knowledge.held)
+                self.home, self.taught = _sketch(context, witnesses), context.tally.taught
+            transport.undo_carrying(self.home)
+        return transport.follow(samples.vectors, context.learning, int(samples.born[-1]))
 
-    def state(self) -> dict[str, Any]:
-        parts = {"modes": self.modes._asdict(), "keeper": self.keeper._asdict()}
-        return vars(self) | parts | {"trail": vars(self.trail), "moving": self.moving}
+    def rest_if_still(self, seen: int) -> None:
+        if (
+            self.transport
+            and seen - self.since > PATIENCE
+            and self.transport.is_still(seen - PATIENCE)
+        ):
+            if self.account is Account.NONE:
+                self.transport = None
+            self.is_following, self.since = False, seen
+            self.lookout = Lookout.over(self._watched_modes)
 
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any], width: int, classes: int) -> Self:
-        count, marks = len(state["modes"]["codes"]), len(state["trail"]["times"])
-        each, codes = np.empty(count), np.empty(count, np.int64)
-        blank = Modes(np.empty((count, width)), each, each, codes, np.empty(width), np.empty(1))
-        modes = filled_like(blank, state["modes"])
-        if not (marks and 0 <= modes.codes.min() <= modes.codes.max() < classes):
-            raise ValueError("the modes do not fit the classes")
-        parts = vars(Trail.starting((count, width))).items()
-        trail = Trail(*(alike(part, state["trail"][name], marks) for name, part in parts))
-        keeper = Motion.at_rest(modes) if state["moving"] else Lookout.over(modes)
-        keeper = filled_like(keeper, state["keeper"])
-        counts = int(state["unfitted"]), int(state["moving_since"])
-        return cls(modes, float(state["fidelity"]), trail, keeper, *counts)
+    def take_in(self, context: Context, witnesses: Witnesses) -> None:
+        """Let new true labels into the reference."""
+        if self.transport:
+            self.transport.refer_to(_latest(context, witnesses))
+
+    def sketch_anew(self, context: Context, witnesses: Witnesses, codes: Indices) -> None:
+        """After anchors were erased or the classes changed. The way made so far is kept."""
+        self.home, self.taught = _sketch(context, witnesses), context.tally.taught
+        if self.transport:
+            self.transport.modes.codes[:] = codes[self.transport.modes.codes]
+            self.transport.sketch_anew(_latest(context, witnesses))
+            self.transport.panel = Panel.fit(context, self.unshifted(context, witnesses))
+        self.lookout = Lookout.over(self._watched_modes)
+
+    def unshifted(self, context: Context, witnesses: Witnesses) -> Witnesses:
+        samples = context.knowledge.held.unlabelled()[witnesses.rows]
+        return (
+            replace(witnesses, vectors=self.transport.unshifted(samples))
+            if self.transport
+            else witnesses
+        )
+
+    def brought_forward(self, samples: Samples, codes: Indices) -> Vectors:
+        return self.transport.brought_forward(samples, codes) if self.transport else samples.vectors
+
+    def taken_back(self, vectors: Vectors) -> Vectors:
+        """Today's samples without the shift, if one is in force."""
+        if self.transport and self.account is Account.SHIFTED:
+            return vectors - self.transport.offset
+        return vectors
+
+    @property
+    def _watched_modes(self) -> Modes:
+        if self.transport and self.account is Account.CARRIED:
+            return self.transport.modes
+        return self.home
+
+
+def _sketch(context: Context, witnesses: Witnesses) -> Modes:
+    """A seed tells of one time. Of labels from many times, only the latest tell of today."""
+    if context.tally.taught:
+        witnesses = witnesses.at_most(2 * FEW * max(2, len(context.classes)))
+    return fit_modes(witnesses.vectors, witnesses.codes)
+
+
+def _latest(context: Context, witnesses: Witnesses) -> Prototypes:
+    most = min(FEW * max(len(context.classes), 4), MEMORY)
+    return context.knowledge.held[witnesses.at_most(most).rows]

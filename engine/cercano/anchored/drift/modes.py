@@ -1,29 +1,28 @@
 """A sketch of the classes: each is one round cloud, or a few. These clouds are its modes."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from cercano.support.arrays import Floats, Indices, Memberships, Vectors
+from cercano.support.arrays import Floats, Indices, Mask, Memberships, Vectors
 from cercano.support.jit import kernel, summing_kernel
 
 MOST_PER_CLASS = 4
 FAR = 4.0  # times the usual square: a sample beyond this belongs to no mode
 _OWN_CLASS_BONUS = 10.0  # in squared deviations, when a row picks the mode that carries it
 _FEATURES_A_BORDER = 6
-_INDEPENDENT_FEATURES = 20
 
 
 class Modes(NamedTuple):
     """Gaussians that share their shape: mode m has variance spreads[m] * variance[feature]."""
 
-    centres: Floats  # (modes, features)
-    spreads: Floats
-    shares: Floats  # of the stream; they sum to 1
-    codes: Indices  # the class of each
-    variance: Floats  # (features,)
-    dimensions: Floats  # one number: how many independent features the clouds behave like
+    centres: Annotated[Floats, "modes width"]
+    spreads: Annotated[Floats, "modes"]
+    shares: Annotated[Floats, "modes"]  # of the stream; they sum to 1
+    codes: Annotated[Indices, "modes", "classes"]  # the class of each
+    variance: Annotated[Floats, "width"]
+    dimensions: float  # how many independent features the clouds behave like
 
     @property
     def radius(self) -> float:
@@ -35,6 +34,9 @@ class Modes(NamedTuple):
         shares = self.shares[rows] / self.shares[rows].sum()
         own = self.centres[rows], self.spreads[rows], shares, self.codes[rows]
         return Modes(*own, self.variance.copy(), self.dimensions)
+
+    def copy(self) -> "Modes":
+        return self.select(np.arange(len(self.codes)))
 
     def precision(self) -> Floats:
         return precision_of(self.variance)
@@ -70,28 +72,25 @@ def usual_square(width: int) -> float:
 
 
 @kernel
-def class_posteriors(modes: Modes, vectors: Vectors, classes: int) -> Memberships:
-    """How likely each class is for each row, by the modes alone.
-
-    Many features are never independent: they count as a few, which makes the modes less sure.
-    """
+def mode_votes(modes: Modes, vectors: Vectors, classes: int) -> tuple[Memberships, Mask]:
+    """How likely each class is for each row, by the modes alone; and the rows far from them all."""
     costs = squares_to_modes(vectors, modes.centres, precision_of(modes.variance))
-    temper = min(1.0, _INDEPENDENT_FEATURES / vectors.shape[1])
-    for mode in range(len(modes.spreads)):
-        spread = modes.spreads[mode] ** temper
-        fixed = vectors.shape[1] * math.log(spread) * temper - 2 * math.log(modes.shares[mode])
-        for row in range(len(costs)):
-            costs[row, mode] = costs[row, mode] / spread * temper + fixed
-    posteriors = np.zeros((len(costs), classes), np.float32)
+    width = vectors.shape[1]
+    fixed = width * np.log(modes.spreads) - 2 * np.log(modes.shares)
+    shares, far = np.zeros((len(costs), classes), np.float32), np.ones(len(costs), np.bool_)
     for row in range(len(costs)):
+        for mode in range(len(fixed)):
+            square = costs[row, mode] / modes.spreads[mode]
+            far[row] &= square > FAR * usual_square(width)
+            costs[row, mode] = square + fixed[mode]
         least, total = costs[row].min(), 0.0
         for mode, code in enumerate(modes.codes):
             likelihood = math.exp((least - costs[row, mode]) / 2)
-            posteriors[row, code] += likelihood
+            shares[row, code] += likelihood
             total += likelihood
         for code in range(classes):
-            posteriors[row, code] /= total
-    return posteriors
+            shares[row, code] /= total
+    return shares, far
 
 
 @kernel
@@ -105,15 +104,13 @@ def largest_shift(modes: Modes, shifts: Floats) -> float:
 
 
 @kernel
-def carried(
-    modes: Modes, centres: Floats, shifts: Floats, vectors: Vectors, codes: Indices
-) -> Vectors:
+def carried(modes: Modes, shifts: Floats, vectors: Vectors, codes: Indices) -> Vectors:
     """Each row plus the shift of its mode: one of its class, unless it clearly lay in another.
 
-    `centres` are where the modes were before the shift.
+    The modes have made their shifts already.
     """
     width, moved = vectors.shape[1], np.empty_like(vectors)
-    squares = squares_to_modes(vectors, centres, precision_of(modes.variance))
+    squares = squares_to_modes(vectors, modes.centres - shifts, precision_of(modes.variance))
     size_costs = width * np.log(modes.spreads)
     bonus = _OWN_CLASS_BONUS * max(1, width / _FEATURES_A_BORDER)
     for row in range(len(vectors)):
@@ -125,4 +122,20 @@ def carried(
                 carrier, least = mode, cost
         for at in range(width):
             moved[row, at] = vectors[row, at] + shifts[carrier, at]
+    return moved
+
+
+@kernel
+def brought_forward(
+    modes: Modes, travels: Vectors, places: Floats, vectors: Vectors, codes: Indices
+) -> Vectors:
+    """Each row carried by all the `travels` since its place among them."""
+    moved, shifts = np.empty_like(vectors), np.empty(modes.centres.shape)
+    for row, place in enumerate(places):
+        before, after = travels[int(place)], travels[math.ceil(place)]
+        for mode in range(len(shifts)):
+            for at in range(vectors.shape[1]):
+                then = before[mode, at] + (place % 1) * (after[mode, at] - before[mode, at])
+                shifts[mode, at] = travels[-1, mode, at] - then
+        moved[row] = carried(modes, shifts, vectors[row : row + 1], codes[row : row + 1])[0]
     return moved

@@ -50,7 +50,7 @@ def _due(modes: Modes, motion: Motion) -> tuple[int, int]:
     """(mode, -1) to split it, (larger, smaller) to merge them, or (-1, -1)."""
     precision = precision_of(modes.variance)
     origin = np.zeros(len(precision), np.float32)
-    usual, dimensions = (modes.variance * precision).sum(), modes.dimensions[0]
+    usual, dimensions = (modes.variance * precision).sum(), modes.dimensions
     for mode, code in enumerate(modes.codes):
         siblings = np.flatnonzero(modes.codes == code)
         for other in siblings:

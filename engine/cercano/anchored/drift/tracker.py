@@ -9,7 +9,7 @@ only the way that each was going keeps them from trading places.
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -33,14 +33,16 @@ _LEAST_SPREAD = 0.15  # a mode that shrank onto a spike of near copies would fig
 class Motion(NamedTuple):
     """What following adds to each mode. `follow` changes it in place."""
 
-    shifts: Floats  # (modes, features): since the prototypes were last carried
-    velocities: Floats  # a sample
-    trends: Floats  # the recent mean offset of its samples
-    axes: Floats  # the offset of either half, were it cut in two
-    gains: Floats  # the share of an offset by which it moves
-    ages: Floats  # samples since it was made
-    run_shares: Floats  # of the last few samples
-    stickiness: Floats  # the same for all: how far run_shares foretell the next sample
+    shifts: Annotated[Floats, "modes width"]  # since the last step
+    velocities: Annotated[Floats, "modes width"]  # a sample
+    trends: Annotated[Floats, "modes width"]  # the recent mean offset of its samples
+    axes: Annotated[Floats, "modes width"]  # the offset of either half, were it cut in two
+    gains: Annotated[Floats, "modes"]  # the share of an offset by which it moves
+    ages: Annotated[Floats, "modes"]  # samples since it was made
+    run_shares: Annotated[Floats, "modes"]  # of the last few samples
+    stickiness: Annotated[
+        Floats, "modes"
+    ]  # the same for all: how far run_shares foretell the next sample
 
     @classmethod
     def at_rest(cls, modes: Modes) -> "Motion":

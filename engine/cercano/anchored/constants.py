@@ -1,0 +1,58 @@
+"""The tuned numbers of the default scheme. They serve all data; docs/learning.md has the method.
+
+Numba keeps compiled loops until their own file changes: after a change here, delete the
+`__pycache__` folders.
+"""
+
+# True labels
+FEW = 16  # true labels that outline one class; also the shortest window of recent ones
+WITNESSES = 4096  # the most that a fit learns from, so that a refit takes under 0.1 s
+LANDMARKS = 512  # prototypes in a fitted vote: each costs time in every answer
+REFIT_GROWTH = 0.05  # the growth of the true labels after which half of the judges are refitted
+
+# Metrics and fits
+BEND = 0.125  # beyond some deviations a value grows as its root, so no glitch rules a distance
+OUTLIER = 6.0  # deviations at which values are cut off for a mean or a variance
+RIDGE = 0.1  # keeps one wrong label from bending the memberships around it
+RANK = 128  # the most axes of a metric: more add time, and no accuracy
+LEAST_SHRINKAGE = 0.25  # full whitening lifts noise, where neighbours are poor and slow to find
+REWEIGHINGS = 3  # of the features; more fit the noise of a small seed
+LEAST_WEIGHT = 0.02  # of a feature, against a mean of 1, so that it can earn its place back
+EMBEDDING_CAUTION = 100.0  # an embedding's metric is trained already: leave it on strong evidence
+CLOUD_PRIOR = 4.0  # rows' worth of the common variance in each class's own
+
+# The referee
+RECORD = 512  # true labels by which the judges are weighed
+FOLDS = 5  # of the seed's cross-validation
+FADE = 0.995  # what a record's entry still counts after each later one
+SEED_FADE = 0.99  # on top of that for the seed's, which may be unlike the stream
+SHARPNESS = 1.6  # the judges' total weight before any record
+LEEWAY = 0.37  # the prior's deviation of one weight: a small seed cannot move it far
+CALIBRATION_RATE = 0.03  # how far one true label turns the temperature
+
+# Self-labelling
+NEIGHBOURS = 7  # in a vote, unless the user names k; and links of each prototype
+OPINION_SHARPNESS = 4.0  # of the true labels' opinion: spreading blurs it again
+TRUST = 0.9  # in the neighbours' vote, beside the true labels' opinion: errors cannot pile up
+SWEEPS = 8  # links that a label can spread along in a round
+BALANCING = 0.3  # how firmly a class that outgrows its share is held back
+QUOTA = 2.0  # times its share that one class may add in a round
+AMPLE = 30  # true labels a class, beyond which unlabelled samples add less and less
+NEWCOMERS = 1000  # the most in a round
+REPEAT = 0.1  # of a class's radius: a sample this near a recent one is a repeat
+
+# Drift
+DRIFT_FLOOR = 0.5  # added to each feature's weight, against a mean of 1, where drift is judged
+ALARM = 0.45  # the lean at which following starts; steady streams stay below it
+PATIENCE = 20_000  # still samples after which following stops
+MEMORY = 200  # samples over which the accounts of drift are compared
+MISFIT = 0.3  # an account that leaves the samples further from the anchors explains nothing
+MARGIN = 0.03  # by which an account must beat rest, on the cleanest stream
+SUSPICION = 0.3  # more margin, for an uneven mix of classes and for classes that overlap
+LOYALTY = 0.15  # of the account in force: classes that pass each other's homes keep their names
+
+# Pace, in samples
+SHORTEST_STEP, LONGEST_MOVING_STEP, LONGEST_STEP = 32, 512, 2048  # each step has a fixed cost
+WATCHED = 256  # samples looked at in a step at rest
+LONGEST_ROUND = 32_768
+PIECE = 64  # samples that stand for a step, where each costs a search
