@@ -6,6 +6,7 @@ from cercano.result import STATUSES
 
 MAX_NAMED_CLASSES = 200
 OTHER_CLASSES = "(other)"
+MAX_NAMED_COLUMNS = 20
 ACCURACY_WINDOW = 1000
 LATENCY_BUCKETS = (0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, 3600.0)
 
@@ -38,6 +39,8 @@ LABELS = {
     "share of the review records; and the `unserved` rest, scored against the model as it was "
     "before it learned them.",
     "direction": "`down`, `up`.",
+    "answers": "`served`, or those from the `true_labels_alone`.",
+    "column": f"One of the {MAX_NAMED_COLUMNS} columns of the largest weight.",
 }
 
 
@@ -80,6 +83,13 @@ DISPLACEMENT = _define(
     "A class's distance from where true labels last placed it, in radii of the class.",
     "class",
 )
+COLUMN_WEIGHT = _define(
+    _LEARNING,
+    "column_weight",
+    "gauge",
+    "A column's share of the distance, if the model weighs columns.",
+    "column",
+)
 
 TRUE_LABELS = _define(
     _QUALITY, "true_labels_total", "counter", "True labels scored and learned, less repeats."
@@ -101,6 +111,19 @@ PRECISION = _define(
 RECALL = _define(_QUALITY, "recall", "gauge", "A class's recall over `all` true labels.", "class")
 ACCURACY_CHANGES = _define(
     _QUALITY, "accuracy_changes_total", "counter", "Changes in accuracy, by ADWIN.", "direction"
+)
+CHECKUP_ACCURACY = _define(
+    _QUALITY,
+    "checkup_accuracy",
+    "gauge",
+    "The model's own score on the latest true labels, each before it was learned.",
+    "answers",
+)
+DISAGREEMENT = _define(
+    _QUALITY,
+    "checkup_disagreement",
+    "gauge",
+    "The share of recent samples that the true labels alone would answer otherwise.",
 )
 
 READY = _define(_INSTANCE, "ready", "gauge", "1 while the instance holds a restored model.")

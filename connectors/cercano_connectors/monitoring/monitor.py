@@ -5,6 +5,7 @@ import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -17,6 +18,7 @@ from cercano_connectors.monitoring import catalogue
 from cercano_connectors.monitoring.catalogue import (
     LATENCY_BUCKETS,
     MAX_NAMED_CLASSES,
+    MAX_NAMED_COLUMNS,
     OTHER_CLASSES,
     Metric,
     Readings,
@@ -250,6 +252,7 @@ class Monitor:
                 catalogue.DISPLACEMENT: displacement,
                 catalogue.CAPACITY: {(): learner.capacity},
                 catalogue.LEARNING: {(): learner.options.learn},
+                **_checkup(stats),
             }
         )
 
@@ -273,6 +276,17 @@ class Monitor:
 def _class_names(labels: Sequence[object]) -> list[str]:
     named = [str(label) for label in labels[:MAX_NAMED_CLASSES]]
     return named + [OTHER_CLASSES] * (len(labels) - len(named))
+
+
+def _checkup(stats: Stats) -> Readings:
+    """What the model does not know yet has no series."""
+    checkup, columns = stats.checkup, islice(stats.column_weights.items(), MAX_NAMED_COLUMNS)
+    accuracies = {"served": checkup.accuracy, "true_labels_alone": checkup.accuracy_alone}
+    return {
+        catalogue.CHECKUP_ACCURACY: {(key,): x for key, x in accuracies.items() if x is not None},
+        catalogue.DISAGREEMENT: {} if checkup.disagreement is None else {(): checkup.disagreement},
+        catalogue.COLUMN_WEIGHT: {(column,): weight for column, weight in columns},
+    }
 
 
 def _zeroed() -> Readings:

@@ -34,6 +34,12 @@ def status_json(monitor: Monitor) -> bytes:
             sample: {"share": share, "labels": value(catalogue.SCORED, sample)}
             for (sample,), share in readings.get(catalogue.ACCURACY, {}).items()
         },
+        "checkup": {
+            "served": value(catalogue.CHECKUP_ACCURACY, "served"),
+            "alone": value(catalogue.CHECKUP_ACCURACY, "true_labels_alone"),
+            "disagreement": value(catalogue.DISAGREEMENT),
+        },
+        "columns": [[*name, x] for name, x in readings.get(catalogue.COLUMN_WEIGHT, {}).items()],
         "dead_letters": {cause: n for (cause,), n in readings[catalogue.DEAD_LETTERS].items() if n},
         "classes": _classes(readings, earlier),
         "history": [moment._asdict() for moment in history],

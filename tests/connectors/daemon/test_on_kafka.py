@@ -139,7 +139,11 @@ def test_a_review_loop_and_every_command(bootstrap, client, name, tmp_path, caps
         facts = json.loads(run("model inspect --json"))
         assert {each["class"] for each in facts["classes"]} == {"a", "beta", "c"}
         assert (facts["settings"]["threshold"], facts["true_labels_taught"]) == (0.7, 8)
-        assert "renamed 'b' to 'beta'" in run("model inspect")
+        stats, shown = rig.stored()[1].stats(), run("model inspect")
+        assert facts["column_weights"] == stats.column_weights
+        assert facts["accuracy_as_served"] == stats.checkup.accuracy
+        assert f"Disagreement: {stats.checkup.disagreement:.1%}" in shown
+        assert "renamed 'b' to 'beta'" in shown
         run("model export -o now.model")
         run("model export -o now.csv")
         assert len(read_rows(tmp_path / "now.csv")) == len(Learner.load("now.model"))

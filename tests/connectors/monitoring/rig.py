@@ -13,8 +13,9 @@ from cercano_connectors.monitoring.exposition import metrics_text
 
 
 class Rig:
-    def __init__(self, labels=("fine", "worn")):
-        self.now = 0.0
+    def __init__(self, labels=("fine", "worn"), noise=0):
+        """Three columns tell the classes apart, and `noise` more do not."""
+        self.now, self.noise = 0.0, noise
         self.labels = np.array(labels, object)
         self.generator = np.random.default_rng(0)
         self.learner = Learner.from_seed(*self.draw(10 * len(labels)))
@@ -24,7 +25,9 @@ class Rig:
 
     def draw(self, rows):
         codes = np.arange(rows) % len(self.labels)
-        return self.generator.normal(size=(rows, 3)) + 12 * codes[:, None], self.labels[codes]
+        raw = self.generator.normal(size=(rows, 3 + self.noise))
+        raw[:, :3] += 12 * codes[:, None]
+        return raw, self.labels[codes]
 
     def look(self, seconds=10):
         self.now += seconds

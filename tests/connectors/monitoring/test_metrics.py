@@ -87,6 +87,22 @@ def test_class_labels_are_bounded():
     assert rig.scrape()["prototypes", "(other)", "anchor"] == 500
 
 
+def test_the_checkup_is_the_models_own_and_its_columns_are_bounded():
+    rig = Rig(noise=30)
+    assert ("checkup_accuracy", "served") not in rig.scrape()
+    rig.stream(500)
+    rig.learner.teach(*rig.draw(40))
+    rig.look()
+    scraped, stats = rig.scrape(), rig.learner.stats()
+    assert scraped["checkup_accuracy", "served"] == stats.checkup.accuracy > 0.9
+    assert scraped["checkup_accuracy", "true_labels_alone"] == stats.checkup.accuracy_alone
+    assert scraped["checkup_disagreement",] == stats.checkup.disagreement
+    weights = {key[1]: value for key, value in scraped.items() if key[0] == "column_weight"}
+    assert len(weights) == catalogue.MAX_NAMED_COLUMNS
+    assert weights.items() <= stats.column_weights.items()
+    assert set(sorted(weights, key=weights.get)[-3:]) == {"x0", "x1", "x2"}
+
+
 def test_the_series_of_a_renamed_class_end():
     rig = Rig()
     rig.stream(10)
@@ -99,6 +115,9 @@ def test_the_series_of_a_renamed_class_end():
 def test_every_metric_is_served_and_promtool_finds_no_fault():
     rig = Rig(['say "hi"\\\n', "año"])
     rig.score(rig.labels, rig.labels)
+    rig.stream(500)
+    rig.learner.teach(*rig.draw(20))
+    rig.look()
     rig.monitor.lag = {0: 5}
     rig.monitor.model(7, 0, 1000)
     text = metrics_text(rig.monitor)

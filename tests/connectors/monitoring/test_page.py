@@ -85,6 +85,22 @@ def test_classes_that_call_for_a_look_come_first_and_are_marked(page):
         expect(page.locator("#classes td.marked")).to_have_text(["25%"])
 
 
+def test_the_page_shows_the_checkup_and_the_columns_that_matter(page):
+    rig = Rig(noise=30)
+    with serve(rig.monitor, "127.0.0.1", 0) as url:
+        page.goto(url)
+        figures = page.locator("#checkup td:last-child")
+        expect(figures.first).to_have_text("\N{EN DASH}")
+        rig.stream(500)
+        rows, labels = rig.draw(40)
+        rig.learner.teach(rows, np.roll(labels, 1)[:4].tolist() + labels[4:].tolist())
+        rig.look()
+        stats = rig.learner.stats()
+        shares = stats.checkup.accuracy, stats.checkup.accuracy_alone, stats.checkup.disagreement
+        expect(figures).to_have_text([f"{share:.1%}" for share in shares])
+        expect(page.locator("#columns td:first-child")).to_have_text(list(stats.column_weights)[:8])
+
+
 def test_polling_outlives_a_proxys_error_and_a_restart_shows_no_old_figure(page):
     rig = Rig()
     rig.monitor.viewed()

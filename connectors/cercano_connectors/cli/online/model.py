@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from cercano.learner import Learner
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx", ".gz")
+_FORMATS = {int: ",", float: ".1%"}  # every float among the facts is a share
 
 model = typer.Typer(help="Inspect, export or import a model.", no_args_is_help=True)
 
@@ -38,17 +39,20 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     configuration: Configuration,
 ) -> None:
-    """Show a model's features, classes and settings, and a daemon's kept versions."""
+    """Show a model's features, checkup, classes and settings, and a daemon's kept versions."""
     facts = _facts(*_open(file, version, configuration))
     if as_json:
         print(msgspec.json.encode(facts).decode())
         return
     classes, versions = facts.pop("classes"), facts.pop("versions", [])
     settings = [f"{name}={value}" for name, value in facts["settings"].items() if value is not None]
+    weights = [f"{name} {weight:.0%}" for name, weight in facts["column_weights"].items()]
     facts |= {"features": listed(facts["features"]), "settings": ", ".join(settings)}
+    facts["column_weights"] = listed(weights) if weights else None
     for name, value in facts.items():
-        shown = f"{value:,}" if isinstance(value, int) else value
-        print(printable(f"{name.replace('_', ' ').capitalize()}: {shown}"))
+        if value is not None:
+            shown = format(value, _FORMATS.get(type(value), ""))
+            print(printable(f"{name.replace('_', ' ').capitalize()}: {shown}"))
     for rows in filter(None, (classes, versions)):
         print()
         print_table([name.replace("_", " ") for name in rows[0]], map(_cells, rows))
@@ -137,6 +141,10 @@ def _facts(learner: "Learner", manifest: Manifest | None) -> dict[str, Any]:
         "samples_seen": stats.seen,
         "true_labels_taught": stats.taught,
         "drift_events": stats.drift_events,
+        "accuracy_as_served": stats.checkup.accuracy,
+        "accuracy_from_true_labels_alone": stats.checkup.accuracy_alone,
+        "disagreement": stats.checkup.disagreement,
+        "column_weights": stats.column_weights,
         "settings": asdict(learner.options),
         "classes": [
             {

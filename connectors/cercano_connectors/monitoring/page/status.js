@@ -7,6 +7,7 @@ const PATIENCE_MS = 10_000;
 const GAP_MS = 5000; // between two polls, as when the tab was hidden
 const FAR = 3; // radii from where true labels placed a class, as in the alert
 const POOR = 0.8; // precision or recall
+const MOST_COLUMNS = 8;
 const RATE_LOOKS = 5;
 const ACCURACY_LOOKS = 30;
 const PALETTE = ["#2f7de1", "#ee8434", "#1fa884", "#d6456b", "#8e63d4", "#c9a400", "#27a9c9", "#96684a"];
@@ -127,6 +128,19 @@ function showClasses({ classes, capacity, points }) {
   picture.show(points, colours);
 }
 
+function showCheckup({ checkup, columns }) {
+  fillTable("checkup", [
+    ["accuracy as served", percent(checkup.served)],
+    ["from the true labels alone", percent(checkup.alone)],
+    ["recent samples on which the two differ", percent(checkup.disagreement)],
+  ]);
+  const shown = columns.slice(0, MOST_COLUMNS);
+  const texts = shown.map(([name, weight]) => [name, percent(weight, 0)]);
+  fillTable("columns", shown.length ? texts : [["not weighed", ""]]).forEach((row, place) =>
+    row.style.setProperty("--share", percent(shown[place]?.[1] ?? 0)),
+  );
+}
+
 function showVerdict(verdict, cause) {
   find("#verdict").className = verdict;
   for (const [id, text] of [["#state", verdict], ["#cause", cause]]) {
@@ -144,6 +158,7 @@ function show(status) {
   showVerdict(status.verdict, status.cause);
   showTiles(status);
   showClasses(status);
+  showCheckup(status);
   const causes = Object.entries(status.dead_letters).map(([cause, n]) => [cause, count(n)]);
   fillTable("dead-letters", causes.length ? causes : [["none", ""]]);
 }
