@@ -61,8 +61,9 @@ def test_the_page_fits_a_phone_and_says_when_the_daemon_is_gone(page):
 
 
 @pytest.mark.parametrize("width", [320, 1280])
-def test_long_names_are_shown_whole(page, width):
+def test_long_names_and_figures_are_shown_whole(page, width):
     rig = Rig([f"pump_bearing_outer_race_wear_stage_{stage}" for stage in "12"])
+    rig.monitor.lag = {0: 123_456_789}
     page.set_viewport_size({"width": width, "height": 700})
     with serve(rig.monitor, "127.0.0.1", 0) as url:
         page.goto(url)
@@ -70,6 +71,7 @@ def test_long_names_are_shown_whole(page, width):
         expect(cells).to_have_text(rig.labels.tolist())
         sizes = cells.evaluate_all("cells => cells.map(c => [c.scrollWidth, c.clientWidth])")
         assert all(needed <= given > 100 for needed, given in sizes)
+        assert page.locator("#lag b").evaluate("b => b.scrollWidth <= b.clientWidth")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 

@@ -36,6 +36,7 @@ function growth(history, looks) {
 
 function showTile(id, figure, note, series, leastTop) {
   find(`#${id} b`).textContent = figure;
+  find(`#${id} b`).style.setProperty("--length", figure.length); // a long one is set smaller
   find(`#${id} small`).textContent = note;
   const top = Math.max(leastTop, ...series.filter(Number.isFinite));
   const points = series.flatMap((value, x) => (Number.isFinite(value) ? [[x, 1 - value / top]] : []));
@@ -64,7 +65,7 @@ function showTiles({ history, accuracy, verdict, follows, lag, failed_transactio
   const latencies = steps.map((step) => step.latency_seconds / answered(step));
   showTile("latency", duration(latest(latencies)), "mean, input to commit", latencies, 0.25);
   const each = (key) => growth(history, 1).map((step) => step[key]);
-  showTile("failed", count(failed_transactions), "since this start", each("failed_transactions"), 1);
+  showTile("failed", count(failed_transactions), "transactions since this start", each("failed_transactions"), 1);
   const dead = steps.map((step) => step.dead_letters / (step.dead_letters + answered(step)));
   showTile("dead", percent(latest(dead)), `${count(sum(Object.values(dead_letters)))} in all`, dead, 0.01);
   for (const [status, note] of [["uncertain", "between classes"], ["novel", "far from all classes"]]) {
