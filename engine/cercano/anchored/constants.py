@@ -19,15 +19,17 @@ LEAST_SHRINKAGE = 0.25  # full whitening lifts noise, where neighbours are poor 
 REWEIGHINGS = 3  # of the features; more fit the noise of a small seed
 LEAST_WEIGHT = 0.02  # of a feature, against a mean of 1, so that it can earn its place back
 EMBEDDING_CAUTION = 100.0  # an embedding's metric is trained already: leave it on strong evidence
+FAMILIAR = 0.6  # of the way to the reach; further from all landmarks, scores count for less
 CLOUD_PRIOR = 4.0  # rows' worth of the common variance in each class's own
 
 # The referee
 RECORD = 512  # true labels by which the judges are weighed
 FOLDS = 5  # of the seed's cross-validation
-FADE = 0.995  # what a record's entry still counts after each later one
+FADE = 0.998  # what a record's entry still counts after each later one
 SEED_FADE = 0.99  # on top of that for the seed's, which may be unlike the stream
 SHARPNESS = 1.6  # the judges' total weight before any record
 LEEWAY = 0.37  # the prior's deviation of one weight: a small seed cannot move it far
+LATEST_SAY = 0.5  # the latest labels vote all or nothing, and would win weight by a few lucky hits
 CALIBRATION_RATE = 0.03  # how far one true label turns the temperature
 
 # Self-labelling

@@ -22,9 +22,9 @@ from cercano.support.jit import kernel
 Scores = dict[Judge, Memberships]
 
 _FAVOURED = {
-    Account.NONE: [Judge.WHITENED, Judge.WEIGHTED, Judge.CLOUDS, Judge.NEIGHBOURS],
-    Account.SHIFTED: [Judge.SHIFTED],
-    Account.CARRIED: [Judge.MODES, Judge.MODES, Judge.CARRIED],
+    Account.NONE: (Judge.WHITENED, Judge.WEIGHTED, Judge.CLOUDS, Judge.NEIGHBOURS),
+    Account.SHIFTED: (Judge.SHIFTED,),
+    Account.CARRIED: (Judge.MODES, Judge.MODES, Judge.CARRIED),
 }
 
 
@@ -45,9 +45,8 @@ class Jury:
     referee: Referee
 
     def prior(self) -> Prior:
-        return Prior.favouring(
-            _FAVOURED[self.follower.account], self.seated(), len(self.context.classes)
-        )
+        favoured, seated = _FAVOURED[self.follower.account], tuple(self.seated().tolist())
+        return Prior.favouring(favoured, seated, len(self.context.classes))
 
     def seated(self) -> Mask:
         """A space that the user names is obeyed, so no judge may scale its features anew."""

@@ -27,8 +27,10 @@ class Outcomes(NamedTuple):
     sharpenings: Annotated[Floats, "causes"]  # of all weights, as labels of each cause ask
 
     @classmethod
-    def blank(cls) -> "Outcomes":
-        return cls(np.array([0.5, 0.5, 0.0]), np.zeros(2), np.zeros(1), np.zeros(1), np.ones(3))
+    def after_seed(cls, rows: int) -> "Outcomes":
+        """Weights that were chosen on few rows flatter themselves, so they start out tempered."""
+        causes, sharpenings = np.array([0.5, 0.5, 0]), np.array([max(0.8, rows / (rows + 4)), 1, 1])
+        return cls(causes, np.zeros(2), np.zeros(1), np.zeros(1), sharpenings)
 
     def accuracy(self, bench: int) -> float | None:
         return float(self.hits[bench] / self.labels[0]) if self.labels[0] else None

@@ -8,6 +8,8 @@ import numpy as np
 from cercano.anchored.constants import (
     DRIFT_FLOOR,
     EMBEDDING_CAUTION,
+    FAMILIAR,
+    FEW,
     LANDMARKS,
     OPINION_SHARPNESS,
     OUTLIER,
@@ -88,6 +90,8 @@ class Panel:
 
     def is_outgrown(self, held: Prototypes) -> bool:
         """Whether a rare class has doubled, which the pace of refits would be slow to notice."""
+        if np.count_nonzero(held.anchor) - self.counts.sum() < self.counts.min():
+            return False
         return bool((_anchor_counts(held) >= np.maximum(2 * self.counts, 1)).any())
 
     def uncontradicted(self, witnesses: Witnesses, later: Mask) -> Witnesses:
@@ -129,7 +133,7 @@ class Panel:
 
     def familiarity(self, apart: Distances) -> Floats:
         """From 1 to 0, how much scores count at these distances from the nearest landmark."""
-        usual = np.float32(self.spacing + 0.3 * (self.reach - self.spacing))
+        usual = np.float32(self.spacing + FAMILIAR * (self.reach - self.spacing))
         return usual / np.maximum(apart, usual)
 
 
@@ -161,4 +165,5 @@ def _measures(
     # Near copies make neighbours close without making a class any smaller.
     deviation = float(np.sqrt(np.median(np.square(offsets).mean(axis=1))))
     fence = max(high + 3 * (high - low), deviation * metric.rank**0.5, 1e-6)
+    fence *= 1 + (FEW / 2 / len(witnesses)) ** 2  # a handful of rows has not shown how far they go
     return means, (spacing, fence, max(fence, high + 3 * deviation))

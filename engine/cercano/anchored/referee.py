@@ -7,6 +7,7 @@ has stopped working, and calibrates the probabilities.
 
 import math
 from enum import IntEnum
+from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -45,11 +46,14 @@ class Prior(NamedTuple):
     seed_seats: Mask  # whose scores on the seed still say something of the stream
 
     @classmethod
-    def favouring(cls, judges: list[Judge], seated: Mask, classes: int) -> "Prior":
+    @lru_cache
+    def favouring(
+        cls, judges: tuple[Judge, ...], seated: tuple[bool, ...], classes: int
+    ) -> "Prior":
         """`judges` share the weight, and one that is named twice gets twice as much."""
         scale = long_odds(classes)
         numbers = np.arange(len(Judge))
-        seats = np.array([seated, seated & (numbers < Judge.CLOUDS)])
+        seats = np.array([seated, (numbers < Judge.CLOUDS) & seated])
         means = seats * [np.bincount(judges, minlength=len(Judge)), numbers <= Judge.WEIGHTED]
         means = SHARPNESS * scale * means / means.sum(axis=1, keepdims=True)
         # The weights may also grow or shrink together, as the classes are easy or hard.

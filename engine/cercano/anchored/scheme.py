@@ -33,7 +33,7 @@ class Anchored(Scheme):
 
     def start(self) -> None:
         context, knowledge = self.context, self.context.knowledge
-        self._pace, self._examiner = Pace(learned_at=context.tally.seen), Examiner(Outcomes.blank())
+        self._pace = Pace(learned_at=context.tally.seen)
         self._recent = Recent(knowledge.held.unlabelled().emptied())
         with one_thread():
             hold_capacity(context, fill=1)
@@ -45,6 +45,7 @@ class Anchored(Scheme):
                 referee=cross_validated(context, witnesses, follower.home),
             )
             knowledge.measure_by(panel.whitened.metric)
+        self._examiner = Examiner(Outcomes.after_seed(len(witnesses)))
         self._pace.refitted(len(witnesses))
 
     def start_over(self, codes: Indices) -> None:

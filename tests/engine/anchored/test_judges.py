@@ -104,7 +104,7 @@ def test_the_referee_finds_the_likeliest_weights_that_are_not_negative(classes):
         rng.uniform(size=referee.scores.shape) + skills * one_hot(referee.truths, classes)[:, None]
     )
     referee.counts[:] = rng.uniform(0.1, 1, len(referee.counts))
-    prior = Prior.favouring([Judge.WHITENED], np.ones(len(Judge), bool), classes)
+    prior = Prior.favouring((Judge.WHITENED,), (True,) * len(Judge), classes)
 
     def cost(weights):
         odds = log_softmax(np.einsum("sjc,j->sc", referee.scores, weights), axis=1)

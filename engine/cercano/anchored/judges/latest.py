@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from cercano.anchored.constants import FEW
+from cercano.anchored.constants import FEW, LATEST_SAY
 from cercano.anchored.referee import Judge
 from cercano.base.prototypes import Prototypes
 from cercano.search.centres import measure
@@ -39,6 +39,7 @@ class Latest:
         votes = np.zeros((len(WINDOWS) + 1, len(vectors), self.classes), np.float32)
         ends = np.full(len(vectors), len(self.codes)) if ends is None else ends
         _fill_votes(self.points, self.codes, self.metric.points(vectors), ends, spacing, votes)
+        votes[: len(WINDOWS)] *= np.float32(LATEST_SAY)
         return votes
 
 
