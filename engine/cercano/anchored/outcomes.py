@@ -105,11 +105,11 @@ def _calibrate(outcomes: Outcomes, surplus: float, slack: float) -> None:
     """
     outcomes.surplus[0] = min(outcomes.surplus[0] + surplus, 2 * FEW)
     logs = np.log(outcomes.sharpenings)
-    logs[CORRECTIONS] += CALIBRATION_RATE * outcomes.causes[CORRECTIONS] * slack
+    logs[CORRECTIONS] += 2 * CALIBRATION_RATE * outcomes.causes[CORRECTIONS] * slack
     if outcomes.causes[BLIND] > 0.9:
         # The weights are the likeliest already, so they can only be too bold.
         logs[BLIND] = min(0, logs[BLIND] - CALIBRATION_RATE * outcomes.surplus[0])
-        logs[CORRECTIONS] /= 2  # blind labels know better
+        logs[CORRECTIONS] *= 0.8  # blind labels know better
         outcomes.surplus[0] = 0
     outcomes.sharpenings[:] = np.exp(np.minimum(np.maximum(logs, -1.5), 2))
 
