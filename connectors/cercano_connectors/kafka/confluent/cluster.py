@@ -34,7 +34,13 @@ from cercano_connectors.kafka.records import Partition
 
 _LONGEST = DEADLINE + 1  # for a future, whose own timeout should have ended it
 _UNKNOWN = KafkaError.UNKNOWN_TOPIC_OR_PART
-_NO_LEADER = (_UNKNOWN, KafkaError.NOT_LEADER_FOR_PARTITION, KafkaError.LEADER_NOT_AVAILABLE)
+_NO_LEADER = (
+    _UNKNOWN,
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_LEADER_EPOCH,
+    KafkaError.FENCED_LEADER_EPOCH,
+)
 
 
 def _result(future: Any, *harmless: int) -> Any:
