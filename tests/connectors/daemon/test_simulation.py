@@ -192,6 +192,7 @@ def quiet():
     logging.disable(logging.NOTSET)
 
 
+@pytest.mark.timeout(max(300, 2 * len(SEEDS)))
 def test_each_record_has_one_outcome_and_each_label_is_learned_once():
     faults, operations = Counter(), Counter()
     for seed in SEEDS:
