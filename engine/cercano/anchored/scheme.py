@@ -39,11 +39,9 @@ class Anchored(Scheme):
             hold_capacity(context, fill=1)
             witnesses = Witnesses.among(knowledge.held)
             panel, follower = Panel.fit(context, witnesses), Follower.at_rest(context, witnesses)
-            self._seat(
-                panel=panel,
-                follower=follower,
-                referee=cross_validated(context, witnesses, follower.home),
-            )
+            referee = cross_validated(context, witnesses, follower.home)
+            self._jury = Jury(context, panel, follower, referee)
+            self._seat()
             knowledge.measure_by(panel.whitened.metric)
         self._examiner = Examiner(Outcomes.after_seed(len(witnesses)))
         self._pace.refitted(len(witnesses))
@@ -55,19 +53,16 @@ class Anchored(Scheme):
             self._examiner.served = None
             follower.sketch_anew(context, witnesses, codes)
             referee = self._jury.referee.recoded(codes, len(context.classes))
-            self._seat(panel=Panel.fit(context, witnesses), follower=follower, referee=referee)
+            self._seat(panel=Panel.fit(context, witnesses), referee=referee)
             context.knowledge.measure_by(self._jury.panel.whitened.metric)
-            self._relabel()
+            self._estimate(self._witnesses(), context.knowledge.held.emptied(), remeasure=False)
 
     def answer(self, vectors: Vectors, explain: bool = False) -> Votes:
         jury = self._jury
         verdicts = jury.verdicts(vectors, self._examiner.weights(jury.referee)[ALL])
         codes, novel = verdicts.probabilities.argmax(axis=1), jury.novel(vectors, verdicts.far)
-        rejected = (
-            novel
-            if self._examiner.outcomes.vouch_for_all()
-            else jury.contested(vectors, verdicts, codes)
-        )
+        is_vouched_for = self._examiner.outcomes.vouch_for_all()
+        rejected = novel if is_vouched_for else jury.contested(vectors, verdicts, codes)
         behind = jury.nearest(vectors, jury.k, anchors_only=False) if explain else None
         return Votes(verdicts.probabilities, codes, rejected, novel, behind)
 
@@ -92,7 +87,8 @@ class Anchored(Scheme):
                 self._learn(anchors)
 
     def teach(self, anchors: Prototypes) -> None:
-        context, knowledge, pace = self.context, self.context.knowledge, self._pace
+        context, pace, examiner = self.context, self._pace, self._examiner
+        knowledge = context.knowledge
         if (known := len(self._jury.panel.means)) < knowledge.class_count:
             knowledge.add(anchors)
             context.tally.taught += len(anchors)
@@ -102,9 +98,7 @@ class Anchored(Scheme):
         with one_thread():
             while len(anchors):
                 room = min(pace.until_refit, max(0, room_for_anchors(context)) + 1)
-                taken, has_changed = self._examiner.examine(
-                    self._jury, self._recent, anchors[:room]
-                )
+                taken, has_changed = examiner.examine(self._jury, self._recent, anchors[:room])
                 knowledge.add(anchors[:taken])
                 anchors = anchors[taken:]
                 context.tally.taught += taken
@@ -118,7 +112,7 @@ class Anchored(Scheme):
                     self._jury.follower.take_in(context, self._witnesses())
             if self._jury.panel.is_outgrown(knowledge.held):
                 self._seat(panel=Panel.fit(context, self._witnesses()))
-        self._jury = replace(self._jury)
+        self._jury = replace(self._jury)  # it has cached the latest true labels
 
     def brought_forward(self, samples: Samples, codes: Indices | None = None) -> Vectors:
         codes = np.full(len(samples), -1) if codes is None else codes
@@ -173,16 +167,10 @@ class Anchored(Scheme):
         if "moving" in state:  # all that format 1 hands on
             self.start()
             if state["moving"]:
-                self._jury.follower.set_off(
-                    context, self._witnesses(), self._jury.panel, context.tally.seen
-                )
+                self._set_off(context.tally.seen)
             return
-        sizes = {
-            "width": context.space.width,
-            "classes": len(context.classes),
-            "judges": len(Judge),
-        }
-        sizes |= {"benches": 2, "causes": 3, "one": 1, "accounts": len(Account)}
+        sizes = {"width": context.space.width, "classes": len(context.classes), "one": 1}
+        sizes |= {"judges": len(Judge), "benches": 2, "causes": 3, "accounts": len(Account)}
 
         def part(kind: type[Any]) -> Any:
             return from_tree(kind, state[kind.__name__], **sizes)
@@ -193,28 +181,25 @@ class Anchored(Scheme):
 
     def _seat(self, **parts: Any) -> None:
         """Put these parts in the jury, and weigh its judges afresh."""
-        self._jury = replace(self._jury, **parts) if len(parts) < 3 else Jury(self.context, **parts)
+        self._jury = replace(self._jury, **parts)
         self._jury.referee.settle(self._jury.prior())
 
     def _witnesses(self) -> Witnesses:
-        witnesses = Witnesses.among(self.context.knowledge.held)
-        if (since := self._examiner.changed_at) is None:
+        held, since = self.context.knowledge.held, self._examiner.changed_at
+        witnesses = Witnesses.among(held)
+        if since is None:
             return witnesses
-        return self._jury.panel.uncontradicted(
-            witnesses, self.context.knowledge.held.serial[witnesses.rows] >= since
-        )
+        return self._jury.panel.uncontradicted(witnesses, held.serial[witnesses.rows] >= since)
+
+    def _set_off(self, since: int) -> None:
+        self._jury.follower.set_off(self.context, self._witnesses(), self._jury.panel, since)
 
     def _catch_up(self) -> None:
         """Drift shows only after a while, so follow the recent samples from their start."""
         follower, recent = self._jury.follower, self._recent.samples()
         recent = recent[recent.born > follower.since]
         self.context.tally.drift_events += follower.account is not Account.NONE
-        follower.set_off(
-            self.context,
-            self._witnesses(),
-            self._jury.panel,
-            int(recent.born.min(initial=self.context.tally.seen)),
-        )
+        self._set_off(int(recent.born.min(initial=self.context.tally.seen)))
         self._pace.quicken(self.context.tally.seen)
         for start in range(0, len(recent), PIECE):
             self._follow(recent[start : start + PIECE])
@@ -228,9 +213,8 @@ class Anchored(Scheme):
             tally.drift_events += before is Account.NONE
             tally.movement += 1
             self._pace.calm_since = self._pace.learned_at = int(samples.born[-1])
-            jury.referee.counts[~jury.referee.held_out & (jury.referee.counts > 0)] /= (
-                4  # they told of another account
-            )
+            counts = jury.referee.counts
+            counts[~jury.referee.held_out & (counts > 0)] /= 4  # they told of another account
             condense(self.context, self_labelled(self.context), 0)  # smeared along the way
             self._seat()
         return lag
@@ -255,14 +239,8 @@ class Anchored(Scheme):
         if len(pool) + len(new) > room:
             condense(context, pool, room - len(new))
             witnesses = self._witnesses()  # their rows have moved
-        remeasure = pace.metric_is_due(
-            context.tally.admitted + context.tally.taught + len(new), len(knowledge)
-        )
-        self._estimate(witnesses, new, remeasure)
-
-    def _relabel(self) -> None:
-        """Estimate the self-labelled memberships afresh, for new true labels."""
-        self._estimate(self._witnesses(), self.context.knowledge.held.emptied(), remeasure=False)
+        added = context.tally.admitted + context.tally.taught + len(new)
+        self._estimate(witnesses, new, pace.metric_is_due(added, len(knowledge)))
 
     def _estimate(self, witnesses: Witnesses, new: Prototypes, remeasure: bool) -> None:
         panel, referee = self._jury.panel, self._jury.referee
@@ -276,22 +254,15 @@ class Anchored(Scheme):
             self._seat()
 
     def _refit(self) -> None:
-        context, knowledge, pace, jury = (
-            self.context,
-            self.context.knowledge,
-            self._pace,
-            self._jury,
-        )
-        witnesses, tally = self._witnesses(), context.tally
+        context, pace, jury = self.context, self._pace, self._jury
+        witnesses, knowledge = self._witnesses(), context.knowledge
         panel = jury.panel.refitted(context, witnesses, pace.refits)
         if transport := jury.follower.transport:
             unshifted = jury.follower.unshifted(context, witnesses)
             transport.panel = transport.panel.refitted(context, unshifted, pace.refits)
-        # The base gets its new metric in the lighter turn.
-        if pace.refits % 2 == 0 and (
-            pace.metric_is_due(tally.admitted + tally.taught, len(knowledge))
-            or knowledge.index.is_worn
-        ):
+        added = context.tally.admitted + context.tally.taught
+        is_whitened = pace.refits % 2 == 0
+        if is_whitened and (pace.metric_is_due(added, len(knowledge)) or knowledge.index.is_worn):
             knowledge.measure_by(panel.whitened.metric)
         self._jury, weights = replace(jury, panel=panel), jury.referee.weights[ALL]
         is_outdone = weights[Judge.MODES :].sum() < 0.1 * weights[: Judge.COPIES].sum()
@@ -304,9 +275,8 @@ class Anchored(Scheme):
         context, witnesses = self.context, self._witnesses()
         context.tally.drift_events += 1
         context.tally.movement += 1
-        self._seat(
-            panel=Panel.fit(context, witnesses), follower=Follower.at_rest(context, witnesses)
-        )
+        panel, follower = Panel.fit(context, witnesses), Follower.at_rest(context, witnesses)
+        self._seat(panel=panel, follower=follower)
         condense(context, self_labelled(context), 0)
         self._schedule_refit()
 
