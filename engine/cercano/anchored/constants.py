@@ -35,10 +35,10 @@ CALIBRATION_RATE = 0.03  # how far one true label turns the temperature
 # Self-labelling
 NEIGHBOURS = 7  # in a vote, unless the user names k; and links of each prototype
 OPINION_SHARPNESS = 4.0  # of the true labels' opinion: spreading blurs it again
-TRUST = 0.9  # in the neighbours' vote, beside the true labels' opinion: errors cannot pile up
+TRUST = 0.95  # in the neighbours' vote, beside the true labels' opinion: errors cannot pile up
 SWEEPS = 8  # links that a label can spread along in a round
 BALANCING = 0.3  # how firmly a class that outgrows its share is held back
-QUOTA = 2.0  # times its share that one class may add in a round
+QUOTA = 1.5  # times its share that one class may add in a round
 AMPLE = 30  # true labels a class, beyond which unlabelled samples add less and less
 NEWCOMERS = 1000  # the most in a round
 REPEAT = 0.1  # of a class's radius: a sample this near a recent one is a repeat
