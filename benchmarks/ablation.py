@@ -20,12 +20,13 @@ from benchmarks.accuracy import learner_scores
 from benchmarks.data import Split
 from benchmarks.families import families
 from cercano import Learner
-from cercano.anchored import rounds, scheme
+from cercano.anchored import scheme
 from cercano.anchored.drift.follower import Follower
 from cercano.anchored.drift.transport import Account, Transport
 from cercano.anchored.judges import metrics
 from cercano.anchored.judges.latest import LATEST
 from cercano.anchored.jury import Jury
+from cercano.anchored.labelling import rounds
 from cercano.anchored.panel import Panel
 from cercano.anchored.referee import Judge
 

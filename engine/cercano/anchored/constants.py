@@ -1,8 +1,4 @@
-"""The tuned numbers of the default scheme. They serve all data; docs/learning.md has the method.
-
-Numba keeps compiled loops until their own file changes: after a change here, delete the
-`__pycache__` folders.
-"""
+"""The tuned numbers of the default scheme. They serve all data; docs/learning.md has the method."""
 
 # True labels
 FEW = 16  # true labels that outline one class; also the shortest window of recent ones

@@ -152,10 +152,8 @@ def _scores(jury: Jury, anchors: Prototypes, known: int) -> Vectors:
 def _latest_votes(jury: Jury, rows: Indices, anchors: Prototypes) -> Memberships:
     """The latest labels vote on a late one as they stood when its sample was answered."""
     held = jury.context.knowledge.held
-    places, times = (
-        len(rows) + np.arange(len(anchors)),
-        np.r_[held.taught_at[rows], anchors.taught_at],
-    )
+    places = len(rows) + np.arange(len(anchors))
+    times = np.r_[held.taught_at[rows], anchors.taught_at]
     ends = np.where(
         anchors.born < jury.context.tally.seen, np.searchsorted(times, anchors.born), places
     )

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from cercano.anchored.constants import AMPLE, LANDMARKS, MEMORY, NEWCOMERS, PIECE, REPEAT
-from cercano.anchored.displacement import displacements
+from cercano.anchored.drift.displacement import displacements
 from cercano.anchored.drift.follower import Follower
 from cercano.anchored.drift.transport import Account
 from cercano.anchored.examining import Examiner, cross_validated
 from cercano.anchored.jury import Jury
+from cercano.anchored.labelling.room import condense, hold_capacity, room_for_anchors, self_labelled
+from cercano.anchored.labelling.rounds import Round
 from cercano.anchored.outcomes import Outcomes
 from cercano.anchored.pace import Pace
 from cercano.anchored.panel import Panel
 from cercano.anchored.recent import Recent
 from cercano.anchored.referee import ALL, ALONE, Judge, Referee
-from cercano.anchored.room import condense, hold_capacity, room_for_anchors, self_labelled
-from cercano.anchored.rounds import Round
 from cercano.anchored.witnesses import Witnesses
 from cercano.base.prototypes import Prototypes, Samples
 from cercano.result import Checkup

@@ -56,14 +56,8 @@ class Transport:
     @classmethod
     def starting(cls, home: Modes, anchors: Prototypes, panel: Panel, now: int) -> Self:
         modes, (count, width) = home.copy(), home.centres.shape
-        reference = Reference(
-            anchors.vectors,
-            anchors.vectors,
-            anchors.vectors,
-            anchors.codes,
-            anchors.serial,
-            panel.drift_scales(),
-        )
+        places = anchors.vectors, anchors.vectors, anchors.vectors
+        reference = Reference(*places, anchors.codes, anchors.serial, panel.drift_scales())
         moving = modes, Motion.at_rest(modes), Trail.starting(now, (count + 1, width)), reference
         offset, velocity = np.zeros((2, width), np.float32)
         return cls(offset, velocity, np.zeros(len(Account)), _mixes(anchors), *moving, panel)
@@ -73,24 +67,18 @@ class Transport:
         old, moved = self.reference, self.carried_forward(anchors.unlabelled(), anchors.codes)
         _, rows, former = np.intersect1d(anchors.serial, old.serials, return_indices=True)
         moved[rows] = old.carried[former]
+        places = anchors.vectors, self.unshifted(anchors), moved
         self.reference = Reference(
-            anchors.vectors,
-            self.unshifted(anchors),
-            moved,
-            anchors.codes,
-            anchors.serial,
-            self.panel.drift_scales(),
+            *places, anchors.codes, anchors.serial, self.panel.drift_scales()
         )
 
     def sketch_anew(self, anchors: Prototypes) -> None:
         """After the classes have changed. A new mode inherits the way of the nearest old one."""
         self.refer_to(anchors)
         modes, old = fit_modes(self.reference.carried, anchors.codes), self.modes
-        heirs = squares_to_modes(
-            modes.centres.astype(np.float32), old.centres, old.precision()
-        ).argmin(axis=1)
+        apart = squares_to_modes(modes.centres.astype(np.float32), old.centres, old.precision())
         self.modes, self.motion, self.mixes = modes, Motion.at_rest(modes), _mixes(anchors)
-        self.trail = self.trail.select(np.append(heirs, -1))
+        self.trail = self.trail.select(np.append(apart.argmin(axis=1), -1))
 
     def undo_carrying(self, home: Modes) -> None:
         self.modes, self.motion = home.copy(), Motion.at_rest(home)

@@ -17,10 +17,10 @@ from cercano.anchored.constants import (
 )
 from cercano.anchored.judges.clouds import Clouds
 from cercano.anchored.judges.neighbours import neighbours_vote
+from cercano.anchored.labelling.propagation import propagate
+from cercano.anchored.labelling.room import self_labelled
 from cercano.anchored.panel import Panel, whitening
-from cercano.anchored.propagation import propagate
 from cercano.anchored.referee import Judge, Referee, softmax
-from cercano.anchored.room import self_labelled
 from cercano.anchored.witnesses import Witnesses
 from cercano.base.prototypes import Prototypes, Samples, ranks_within
 from cercano.editing.judgement import upheld

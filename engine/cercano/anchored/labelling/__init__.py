@@ -1,0 +1,1 @@
+"""Learning from its own labels, within the capacity. Start at `rounds.py`."""
