@@ -194,9 +194,10 @@ def test_true_labels_do_not_drag_moving_classes_back(delay):
     assert today.score(anchors, labels) > 0.9
 
 
-@pytest.mark.parametrize("turn", [0, 1])
-def test_classes_that_trade_names_are_learned_again(turn):
-    stream = clouds(24_000, turn=turn)
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("drift", [{}, {"turn": 1}, {"slide": 1}], ids=str)
+def test_classes_that_trade_names_are_learned_again(drift, seed):
+    stream = clouds(24_000, seed=seed, **drift)
     stream.y[10_000:] = (stream.y[10_000:] + 1) % 3
     labels = stream.taught(stream.learner())
     assert accuracy_score(stream.y[17_000:], labels[17_000:]) > 0.9

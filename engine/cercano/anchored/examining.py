@@ -109,7 +109,8 @@ class Examiner:
         tally, transport = jury.context.tally, jury.follower.transport
         if self.served is None or self.served.seen < tally.seen:
             weights = self.weights(jury.referee)
-            shares = jury.verdicts(recent.last(PIECE), weights[ALL]).probabilities
+            # As true labels are scored, or they would seem more doubtful than the stream.
+            shares = jury.verdicts(recent.last(PIECE), weights[ALL], thorough=True).probabilities
             counts, usual = (tally.seen, tally.taught), usual_errors(shares.max(axis=1))
             self.served = Served(weights, jury.panel, copy(transport), *counts, *usual)
         return self.served

@@ -55,8 +55,8 @@ class Jury:
         seated[Judge.CLOUDS] = self.context.options.learns_metric
         return seated
 
-    def verdicts(self, vectors: Vectors, weights: Floats) -> Verdicts:
-        """A search is dear, so only the rows that it could overturn get one."""
+    def verdicts(self, vectors: Vectors, weights: Floats, thorough: bool = False) -> Verdicts:
+        """A search is dear, so unless `thorough` only the rows that it could overturn get one."""
         weights = weights.astype(np.float32)
         scores, far, familiarity = self.quick_scores(vectors, weights > 0)
         pooled = np.zeros((len(vectors), len(self.context.classes)), np.float32)
@@ -64,7 +64,7 @@ class Jury:
             _add(pooled, weights[judge], score)
         if searches := {judge: vote for judge, vote in self.searches().items() if weights[judge]}:
             say = weights[list(searches)].sum() * familiarity
-            rows = _doubtful(pooled, say, self._worth_of_a_search)
+            rows = _doubtful(pooled, say, np.inf if thorough else self._worth_of_a_search)
             for judge, vote in searches.items() if len(rows) else ():
                 pooled[rows] += weights[judge] * familiarity[rows, None] * vote(vectors[rows])
         softmax(pooled)

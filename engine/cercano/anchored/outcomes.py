@@ -89,11 +89,12 @@ def record(
 def _weigh_causes(causes: Floats, right: bool, doubt: float, usual: float) -> None:
     """People who send only corrections send errors, mostly where the answer was in doubt.
 
-    After a change most answers are errors too, but the sure ones as often as any.
+    After a change most answers are errors too, but the sure ones as often as any. Where all
+    answers are sure the two look alike, and a run of errors is taken for a change.
     """
     causes += 1e-4
     causes[BLIND] *= 0.99 - 0.98 * doubt if right else 0.01 + 0.98 * doubt
-    causes[CORRECTIONS] *= 0.05 if right else 0.95 * (doubt + 0.005) / (usual + 0.01)
+    causes[CORRECTIONS] *= 0.05 if right else 0.95 * (doubt + 0.005) / (usual + 0.03)
     causes[CHANGED] *= 0.2 if right else 0.8
     causes /= causes.sum()
 

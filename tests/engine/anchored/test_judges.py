@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from scipy.special import log_softmax
 
-from cercano.anchored.constants import RIDGE
+from cercano.anchored.constants import LATEST_SAY, RIDGE
 from cercano.anchored.judges.clouds import Clouds
 from cercano.anchored.judges.landmarks import Landmarks
 from cercano.anchored.judges.latest import WINDOWS, Latest
@@ -90,7 +90,7 @@ def test_the_latest_labels_vote_within_their_windows():
             heard = known[max(0, end - window) : end]
             weights = (np.square(heard.vectors - queries[row]).sum(axis=1) + 0.125) ** -8.0
             np.testing.assert_allclose(
-                vote[row], weights @ heard.targets / weights.sum(), atol=1e-4
+                vote[row] / LATEST_SAY, weights @ heard.targets / weights.sum(), atol=1e-4
             )
     assert votes[-1].nonzero() == ([0], [known.codes[70]])
 
