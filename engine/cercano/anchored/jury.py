@@ -197,7 +197,7 @@ def _doubtful(pooled: Memberships, say: Floats, worth: float) -> Indices:
             second = max(second, min(pooled[row, code], pooled[row, best]))
             best = code if pooled[row, code] > pooled[row, best] else best
         lead = pooled[row, best] - second
-        if lead > worth * say[row] + 1:
+        if lead > worth * (say[row] + 1):
             pooled[row, best] += say[row] * min(1, lead / (say[row] + 1))
             doubtful[row] = False
     return np.flatnonzero(doubtful)
