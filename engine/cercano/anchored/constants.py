@@ -2,7 +2,7 @@
 
 # True labels
 FEW = 16  # true labels that outline one class; also the shortest window of recent ones
-WITNESSES = 4096  # the most that a fit learns from, so that a refit takes under 0.1 s
+WITNESSES = 4096  # the most that a fit learns from, so that a refit takes about 0.1 s
 LANDMARKS = 512  # prototypes in a fitted vote: each costs time in every answer
 REFIT_GROWTH = 0.05  # the growth of the true labels after which half of the judges are refitted
 
